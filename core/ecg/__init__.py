@@ -1,0 +1,1 @@
+"""The ECG domain: one observation per heartbeat, five AAMI states."""

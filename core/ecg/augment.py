@@ -1,0 +1,148 @@
+"""Training excerpts: labelled recordings as other hearts, leads and electrodes would give them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..streams.noise import Noise, Randomness
+from ..streams.source import Labels
+from .noise import NOISE_KINDS
+from .resampling import RATE_HZ, resample
+from .rhythms import RHYTHMS, Script, random_script
+from .simulator import SIMULATED_RATE_HZ, SimulatedEcg
+
+EXCERPT_S = 240
+SAMPLES = EXCERPT_S * RATE_HZ
+SIMULATED_SHARE = 0.15
+SIMULATED_PATIENT = -1
+
+
+@dataclass(frozen=True)
+class Patient:
+    leads: np.ndarray  # (lead, sample) mV; the first is the one that analysis would choose
+    rate_hz: float
+    labels: Labels
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    signal: np.ndarray  # mV at 128 Hz
+    labels: Labels
+    patient: int  # an index into the patients, or SIMULATED_PATIENT
+
+
+class Augmenter:
+    """Draws excerpts. `recorded_noise` holds real noise at 128 Hz to use beside the synthetic."""
+
+    def __init__(self, patients: Sequence[Patient], recorded_noise: Sequence[np.ndarray]) -> None:
+        self._patients = patients
+        silence = np.zeros(360 * 1800, np.float32)
+        synthetic = [
+            resample(Noise(NOISE_KINDS, {name: 1.0}).apply(silence, 0, 360), 360)
+            for name in ("white", "wander", "muscle", "motion")
+        ]
+        self._noises = [(n - n.mean()) / n.std() for n in (*synthetic, *recorded_noise)]
+
+    def excerpt(self, seed: Sequence[int]) -> Excerpt:
+        rng = np.random.default_rng(seed)
+        if rng.random() < SIMULATED_SHARE:
+            patient, (signal, labels) = SIMULATED_PATIENT, _simulated(rng)
+        else:
+            patient = int(rng.integers(len(self._patients)))
+            signal, labels = _recorded(rng, self._patients[patient])
+        signal = signal - np.nanmedian(signal[::16])
+        height = _height(signal, labels)
+        if rng.random() < 0.55:
+            for index in rng.integers(len(self._noises), size=rng.integers(1, 3)):
+                signal = signal + height * self._noise(rng, self._noises[index], len(signal))
+        gain = rng.choice([-1, 1]) * np.exp(0.55 * rng.standard_normal())
+        return Excerpt((gain * signal).astype(np.float32), labels, patient)
+
+    def beatless(self, seed: Sequence[int]) -> Excerpt:
+        """What must not be taken for beats: silence, noise, hum, pulse waves and test signals."""
+        rng = np.random.default_rng(seed)
+        pieces = []
+        for _ in range(EXCERPT_S // 8):
+            piece = _foreign(rng, 8 * RATE_HZ) * (rng.random() < 0.7)
+            noise = self._noise(rng, self._noises[rng.integers(len(self._noises))], len(piece))
+            pieces.append(piece + noise * np.exp(rng.uniform(-4, 1)))
+        nothing = Labels(np.empty(0), np.empty(0, np.int64))
+        return Excerpt(np.concatenate(pieces, dtype=np.float32), nothing, SIMULATED_PATIENT)
+
+    @staticmethod
+    def _noise(rng: np.random.Generator, noise: np.ndarray, count: int) -> np.ndarray:
+        """Steady, or coming and going, at 1 to 30 per cent of the beats' height."""
+        stretch = noise.take(np.arange(count) + rng.integers(len(noise)), mode="wrap")
+        if rng.random() < 0.4:
+            gate = _process(rng, count, rng.uniform(0.03, 0.3))
+            stretch = stretch * (4 * gate).clip(0, 1)
+        return stretch * np.exp(rng.uniform(np.log(0.01), np.log(0.3)))
+
+
+def _recorded(rng: np.random.Generator, patient: Patient) -> tuple[np.ndarray, Labels]:
+    """A stretch of one lead or of a blend of leads, played a little faster or slower."""
+    speed = np.exp(rng.uniform(-0.17, 0.2))
+    count = round(EXCERPT_S * speed * patient.rate_hz)
+    start = rng.integers(max(patient.leads.shape[1] - count, 1))
+    leads = patient.leads[:, start : start + count]
+    signal = _blend(rng, leads)
+    if rng.random() < 0.15:  # an electrode is moved
+        moment = rng.integers(len(signal))
+        later = _blend(rng, leads)[moment:] * rng.choice([-1, 1], p=[0.2, 0.8])
+        signal[moment:] = later + np.nan_to_num(signal[moment] - later[0])
+    start_s, labels = start / patient.rate_hz, patient.labels
+    inside = labels.between(start_s, start_s + leads.shape[1] / patient.rate_hz)
+    moved = Labels(
+        (inside.time_s - start_s) / speed, inside.state, (labels.unscored - start_s) / speed
+    )
+    return resample(signal, patient.rate_hz * speed), moved
+
+
+def _blend(rng: np.random.Generator, leads: np.ndarray) -> np.ndarray:
+    if len(leads) == 1:
+        return leads[0].copy()
+    angle = rng.choice([0, np.pi / 2, rng.uniform(-1.3, 1.3)], p=[0.45, 0.15, 0.4])
+    return np.cos(angle) * leads[0] + np.sin(angle) * leads[rng.integers(1, len(leads))]
+
+
+def _simulated(rng: np.random.Generator) -> tuple[np.ndarray, Labels]:
+    """Rhythms that the recordings are short of, often held from the very first beat."""
+    held = str(rng.choice(["af", "af", "af", "vt", "bigeminy", "atrial_runs", "paced", "sinus"]))
+    assert held in RHYTHMS
+    scripts: list[Script] = [
+        [(held, EXCERPT_S)],
+        [("ectopy", rng.uniform(20, 120)), (held, EXCERPT_S)],
+        random_script(rng, EXCERPT_S),
+    ]
+    script = scripts[rng.choice(3, p=[0.5, 0.25, 0.25])]
+    source = SimulatedEcg(int(rng.integers(1000, 2**31)), EXCERPT_S, script, varied=True)
+    assert source.labels is not None
+    return resample(source.read(0, source.info.samples), SIMULATED_RATE_HZ), source.labels
+
+
+def _height(signal: np.ndarray, labels: Labels) -> float:
+    """The typical QRS complex, peak to peak."""
+    around = np.rint(labels.time_s[:, None] * RATE_HZ).astype(int) + np.arange(-8, 9)
+    heights = np.ptp(np.nan_to_num(signal.take(around, mode="clip")), axis=1)
+    return float(np.median(heights)) if len(heights) else 1.0
+
+
+def _foreign(rng: np.random.Generator, count: int) -> np.ndarray:
+    hz = np.exp(rng.uniform(np.log(0.3), np.log(3.5)))
+    jitter = rng.uniform(0, 0.25) * _process(rng, count, 1.0)
+    phase = (np.arange(count) / RATE_HZ * hz + jitter) % 1
+    rise = rng.uniform(0.06, 0.14) * hz
+    shapes = [
+        np.sin(2 * np.pi * (np.arange(count) / RATE_HZ * hz * rng.choice([1, 1, 8]) + jitter)),
+        (phase < rng.uniform(0.3, 0.7)) * 1.0,
+        phase,
+        np.abs(2 * phase - 1),
+        (phase / rise) ** 2 * np.exp(-2 * phase / rise) * 7 + 0.4 * np.sin(np.pi * phase) ** 2,
+    ]
+    shape = resample(shapes[rng.integers(len(shapes))], RATE_HZ)[:count]
+    return shape * rng.choice([-1, 1]) * np.exp(rng.uniform(-2, 2.5))
+
+
+def _process(rng: np.random.Generator, count: int, knots_hz: float) -> np.ndarray:
+    return Randomness((int(rng.integers(2**31)),)).smooth(np.arange(count) / RATE_HZ, knots_hz)

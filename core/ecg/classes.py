@@ -1,0 +1,13 @@
+"""The five AAMI beat classes, and the WFDB annotation symbols that belong to each."""
+
+STATES = ("N", "S", "V", "F", "Q")
+TITLES = ("Normal", "Supraventricular", "Ventricular", "Fusion", "Paced or other")
+N, S, V, F, Q = range(5)
+
+STATE_OF_SYMBOL = {
+    symbol: state
+    for state, symbols in enumerate(("NLRBej", "AaJSn", "VEr", "F", "/fQ"))
+    for symbol in symbols
+}
+
+MATCH_S = 0.15  # ANSI/AAMI EC57: a found beat and a labelled one this close are the same beat

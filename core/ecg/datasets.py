@@ -1,0 +1,35 @@
+"""The public databases: which records may train, and which may only test."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..errors import BeliefscopeError
+from ..paths import data_folder
+
+# de Chazal's DS1 and DS2. Record 201 is in neither here: it is the same person as 202.
+DS1 = "101 106 108 109 112 114 115 116 118 119 122 124 203 205 207 208 209 215 220 223 230".split()
+DS2 = (
+    "100 103 105 111 113 117 121 123 200 202 210 212 213 214 219 221 222 228 231 232 233 234"
+).split()
+PACED_TRAINING, PACED_TEST = ["102", "107"], ["104", "217"]
+# Every other record of svdb.
+SVDB = [str(n) for n in (*range(800, 813, 2), *range(821, 830, 2), *range(841, 894, 2))]
+NOISE_RECORDS = ["bw", "em", "ma"]
+
+DATASETS = {
+    "mitdb": sorted([*DS1, *DS2, *PACED_TRAINING, *PACED_TEST, "201"]),
+    "svdb": SVDB,
+    "nstdb": NOISE_RECORDS,
+}
+
+
+def record_paths(dataset: str, records: Sequence[str]) -> list[Path]:
+    """The headers of these records in the data folder. Nothing is downloaded."""
+    paths = [data_folder() / dataset / f"{record}.hea" for record in records]
+    if missing := [path for path in paths if not path.is_file()]:
+        raise BeliefscopeError(f"{missing[0]} is missing. Run: beliefscope fetch {dataset}")
+    return paths
+
+
+def training_paths() -> list[Path]:
+    return record_paths("mitdb", DS1 + PACED_TRAINING) + record_paths("svdb", SVDB)

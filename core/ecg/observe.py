@@ -1,0 +1,182 @@
+"""From located beats to observations, one beat after another, adapting to the patient."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..filtering.tables import Flag, Observations
+from ..jit import jit
+from . import context as ctx
+from .families import Families, admit, found_family, nearest, normal_family
+from .resampling import RATE_HZ
+from .windows import LEFT, LENGTH, QRS_FROM, QRS_TO, cut, height
+
+LONGEST_WAIT = 1.4 * RATE_HZ  # samples to wait for the next beat; longer intervals count as this
+LONGEST_INTERVAL = 3.0 * RATE_HZ  # after a longer silence the belief starts afresh
+SMALLEST_MV, LARGEST_MV = 0.05, 20.0  # of a QRS complex, from peak to peak
+SPREAD_FLOOR = 0.004  # of the normal beat's height: about one step of a Holter's converter
+NOISIEST = 0.3  # noise beyond this share of the normal beat's height is artefact
+ARTEFACT = int(Flag.ARTEFACT)
+MIDDLE_S, SCALE_MV, LEVEL_MV, SLOPE_MV = range(4)  # the columns of `placement`
+
+
+class Rows(NamedTuple):
+    """The columns of Observations that the compiled loop fills."""
+
+    value: np.ndarray
+    anchor: np.ndarray
+    spread: np.ndarray
+    context: np.ndarray
+    noise: np.ndarray
+    flag: np.ndarray
+    restart: np.ndarray
+    placement: np.ndarray
+
+
+class Observer:
+    """Holds all that has been learnt about the patient so far."""
+
+    def __init__(self) -> None:
+        self._families = Families.empty()
+        self._history = np.full((ctx.MEMORY, ctx.COLUMNS), np.nan)
+        self._last_middle = -np.inf
+
+    def observe(
+        self, signal: np.ndarray, origin: int, beats: np.ndarray, next_middle: float
+    ) -> Observations:
+        """`beats` is what `locate` returns; `next_middle` follows them, and may be infinite."""
+        count = len(beats)
+        value, anchor, spread = np.zeros((3, count, LENGTH), np.float32)
+        rows = Rows(
+            value,
+            anchor,
+            spread,
+            context=np.zeros((count, ctx.CONTEXT), np.float32),
+            noise=np.zeros(count, np.float32),
+            flag=np.zeros(count, np.uint8),
+            restart=np.zeros(count, bool),
+            placement=np.zeros((count, 4)),
+        )
+        if count:
+            middles = np.concatenate([[self._last_middle], beats[:, 0], [next_middle]])
+            _observe(signal, origin, middles, self._families, self._history, rows)
+            self._last_middle = middles[-2]
+        return Observations(beats[:, 1] / RATE_HZ, *rows)
+
+
+def to_signal(observations: Observations, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Put (T, LENGTH) windows back where they were cut: (T, LENGTH) seconds and millivolts."""
+    middle_s, scale, level, slope = observations.placement.T[..., None]
+    samples = np.arange(LENGTH)
+    trend = level + slope * (samples - (LENGTH - 1) / 2)
+    return middle_s + (samples - LEFT) / RATE_HZ, values * scale + trend
+
+
+@jit
+def _log_interval(signal: np.ndarray, origin: int, start: float, stop: float) -> float:
+    """Log seconds from `start` to `stop`, or NaN if signal is missing between them."""
+    for sample in range(int(start) - origin, int(stop) - origin):
+        if signal[sample] != signal[sample]:
+            return np.nan
+    return float(np.log(max(stop - start, 16) / RATE_HZ))
+
+
+@jit
+def _observe(
+    signal: np.ndarray,
+    origin: int,
+    middles: np.ndarray,
+    families: Families,
+    history: np.ndarray,
+    rows: Rows,
+) -> None:
+    window = np.empty(LENGTH)
+    for row in range(len(middles) - 2):
+        last, middle = middles[row], middles[row + 1]
+        before = _log_interval(signal, origin, max(last, middle - LONGEST_INTERVAL), middle)
+        after = _log_interval(signal, origin, middle, min(middles[row + 2], middle + LONGEST_WAIT))
+        rows.restart[row] = before != before or middle - last > LONGEST_INTERVAL
+        if last == -np.inf:
+            before = np.nan
+
+        level, slope = cut(signal, origin, middle, window)
+        normal, family, unlike = normal_family(families), -1, np.nan
+        closest = normal
+        if level == level and families.members[normal]:
+            closest, unlike, slide = nearest(families, window, normal)
+            # In noise even a normal beat differs from its family, so the tolerance follows it.
+            if unlike < 0.07 + 1.5 * min(ctx.quantile(history[:9, ctx.UNLIKE], 0.4, 0.03), 0.2):
+                family, middle = closest, middle + slide
+                level, slope = cut(signal, origin, middle, window)
+        if level != level or abs(height(window)) > LARGEST_MV:
+            rows.flag[row] = ARTEFACT
+            rows.placement[row, MIDDLE_S], rows.placement[row, LEVEL_MV] = middle / RATE_HZ, np.nan
+            rows.noise[row] = np.nan
+            for i in range(LENGTH):
+                rows.spread[row, i] = 1
+            continue
+
+        residual, noise = _write_shape(window, families, normal, closest, history, rows, row)
+        rows.placement[row, MIDDLE_S] = middle / RATE_HZ
+        rows.placement[row, LEVEL_MV], rows.placement[row, SLOPE_MV] = level, slope
+        if family < 0:
+            family = found_family(families, normal)
+        ctx.describe(history, families, family, normal, before, after, noise, rows.context[row])
+        usual = ctx.known(before, ctx.known(after, ctx.ORDINARY_INTERVAL))
+        previous = ctx.known(history[0, ctx.INTERVAL], usual)
+        admit(families, family, normal, window, (previous, usual, ctx.known(after, usual)))
+        _remember(history, before, family, family == normal, unlike, residual)
+
+
+@jit
+def _write_shape(
+    window: np.ndarray,
+    families: Families,
+    normal: int,
+    closest: int,
+    history: np.ndarray,
+    rows: Rows,
+    row: int,
+) -> tuple[float, tuple[float, float]]:
+    """Fill a row in units of the normal beat's height, and the same way up in any lead.
+
+    Returns this beat's residual in mV, and (running noise, this beat's hiss) in those units.
+    The running noise comes from earlier beats alone, so a strange beat cannot excuse itself.
+    """
+    started = families.members[normal] > 0
+    signed_height = height(families.shape[normal] if started else window)
+    size = max(abs(signed_height), SMALLEST_MV)
+    scale = size if signed_height >= 0 else -size
+    noise = ctx.quantile(history[:7, ctx.RESIDUAL], 0.5, 0.05 * size)
+    residual = hiss = 0.0
+    for i in range(LENGTH):
+        variance = 0.0
+        for near in range(i - 1, i + 2):
+            variance += families.variance[normal, min(max(near, 0), LENGTH - 1)] / 3
+        rows.value[row, i] = window[i] / scale
+        rows.anchor[row, i] = families.shape[normal, i] / scale
+        rows.spread[row, i] = np.sqrt((variance + noise**2) / 2 / size**2 + SPREAD_FLOOR**2)
+        residual += abs(window[i] - families.shape[closest, i])
+        if 0 < i < QRS_FROM or QRS_TO <= i < LENGTH - 1:
+            hiss += abs(window[i - 1] - 2 * window[i] + window[i + 1]) / LENGTH
+    rows.noise[row] = noise
+    rows.placement[row, SCALE_MV] = scale
+    if noise > NOISIEST * size:
+        rows.flag[row] = ARTEFACT
+    deviation = np.sqrt(np.pi / 2) * residual / LENGTH  # a Gaussian's, from its mean size
+    return (deviation if started else np.nan), (noise / size, hiss / size)
+
+
+@jit
+def _remember(
+    history: np.ndarray, interval: float, family: int, normal: bool, unlike: float, residual: float
+) -> None:
+    trend = ctx.known(history[0, ctx.TREND], interval)
+    steady = interval if normal and history[0, ctx.IS_NORMAL] == 1 else np.nan
+    for age in range(ctx.MEMORY - 1, 0, -1):
+        for column in range(ctx.COLUMNS):
+            history[age, column] = history[age - 1, column]
+    history[0, ctx.INTERVAL], history[0, ctx.STEADY] = interval, steady
+    history[0, ctx.FAMILY], history[0, ctx.IS_NORMAL] = family, normal
+    history[0, ctx.UNLIKE], history[0, ctx.RESIDUAL] = unlike, residual
+    history[0, ctx.TREND] = trend + (ctx.known(interval, trend) - trend) / ctx.MEMORY

@@ -1,0 +1,1 @@
+"""Scores against the ground truth, and the experiments that report them."""

@@ -1,0 +1,1 @@
+"""The Generative Bayesian Filter over discrete states. It knows nothing of any domain."""

@@ -1,0 +1,98 @@
+"""What goes into the filter and what comes out: tables with one row per observation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from enum import IntEnum
+from typing import Any, Self
+
+import numpy as np
+
+from .sets import uncertainty_set
+
+
+class Flag(IntEnum):
+    """Why a row cannot be trusted."""
+
+    NONE = 0
+    ARTEFACT = 1  # the front end found it spoilt
+    UNFAMILIAR = 2  # it is unlike anything in training
+
+    @property
+    def word(self) -> str:
+        return self.name.lower() if self else ""
+
+
+@dataclass(frozen=True)
+class Table:
+    """Arrays that share their first axis. Indexing by slice, mask or index array picks rows."""
+
+    time_s: np.ndarray  # (T,) increasing
+
+    def __len__(self) -> int:
+        return len(self.time_s)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> Self:
+        return replace(self, **{name: column[rows] for name, column in self.columns().items()})
+
+    def columns(self) -> dict[str, Any]:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+
+    def between(self, start_s: float, stop_s: float) -> Self:
+        return self[slice(*np.searchsorted(self.time_s, [start_s, stop_s]))]
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        """One table from consecutive ones."""
+        names = parts[0].columns()
+        return replace(
+            parts[-1], **{name: np.concatenate([getattr(p, name) for p in parts]) for name in names}
+        )
+
+
+@dataclass(frozen=True)
+class Observations(Table):
+    """A front end's output. All but `time_s`, `noise` and `placement` are free of units."""
+
+    value: np.ndarray  # (T, D) what the CVAE has to explain
+    anchor: np.ndarray  # (T, D) what this source usually gives, such as a patient's normal beat
+    spread: np.ndarray  # (T, D) how far it has lately strayed from that: the noise estimate
+    context: np.ndarray  # (T, C) anything else known at the time, such as the rhythm
+    noise: np.ndarray  # (T,) the noise estimate as one number, in the signal's unit
+    flag: np.ndarray  # (T,) Flag
+    restart: np.ndarray  # (T,) whether the chain was broken before this row, as by a gap
+    placement: np.ndarray  # (T, P) what the domain needs to draw `value` back on the signal
+
+
+@dataclass(frozen=True)
+class Estimates(Table):
+    """The filter's output. The columns of each (T, K) array follow `states`."""
+
+    log_belief: np.ndarray  # (T, K) the posterior
+    log_prior: np.ndarray  # (T, K) the prediction from the rows before
+    log_likelihood: np.ndarray  # (T, K) up to a constant per row; zero in a flagged row
+    noise: np.ndarray
+    flag: np.ndarray
+    restart: np.ndarray
+    states: tuple[str, ...]
+    threshold: float  # the probability that an uncertainty set must hold
+    smoothed: bool = False
+
+    @property
+    def belief(self) -> np.ndarray:
+        """(T, K) posterior probabilities."""
+        return np.exp(self.log_belief)
+
+    @property
+    def prior(self) -> np.ndarray:
+        return np.exp(self.log_prior)
+
+    @property
+    def state(self) -> np.ndarray:
+        """(T,) the most probable state's index, or -1 in a flagged row."""
+        return np.where(self.flag == Flag.NONE, self.log_belief.argmax(axis=1), -1)
+
+    @property
+    def sets(self) -> np.ndarray:
+        """(T, K) which states are in the uncertainty set. In a flagged row all are."""
+        return uncertainty_set(self.belief, self.threshold) | (self.flag != Flag.NONE)[:, None]

@@ -1,0 +1,1 @@
+"""The generative model, its training, and model files."""
