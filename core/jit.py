@@ -13,5 +13,7 @@ def jit(function: Function) -> Function:
     # This package loads as both `core` and `beliefscope.core`. Numba names a cache entry after
     # __qualname__ and imports the module recorded in it, so each name needs its own entry.
     function.__qualname__ = f"{function.__module__}.{function.__qualname__}"
-    options = {"cache": True, "nogil": True, "fastmath": {"reassoc", "contract"}}
-    return cast(Function, numba.njit(error_model="numpy", **options)(function))
+    compiler = numba.njit(
+        cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy"
+    )
+    return cast(Function, compiler(function))

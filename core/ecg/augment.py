@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..models.training import SYNTHETIC
 from ..streams.noise import Noise, Randomness
 from ..streams.source import Labels
 from .noise import NOISE_KINDS
 from .resampling import RATE_HZ, resample
-from .rhythms import RHYTHMS, Script, random_script
+from .rhythms import Script, random_script
 from .simulator import SIMULATED_RATE_HZ, SimulatedEcg
 
 EXCERPT_S = 240
 SAMPLES = EXCERPT_S * RATE_HZ
 SIMULATED_SHARE = 0.15
-SIMULATED_PATIENT = -1
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Patient:
 class Excerpt:
     signal: np.ndarray  # mV at 128 Hz
     labels: Labels
-    patient: int  # an index into the patients, or SIMULATED_PATIENT
+    patient: int  # an index into the patients, or SYNTHETIC
 
 
 class Augmenter:
@@ -47,7 +47,7 @@ class Augmenter:
     def excerpt(self, seed: Sequence[int]) -> Excerpt:
         rng = np.random.default_rng(seed)
         if rng.random() < SIMULATED_SHARE:
-            patient, (signal, labels) = SIMULATED_PATIENT, _simulated(rng)
+            patient, (signal, labels) = SYNTHETIC, _simulated(rng)
         else:
             patient = int(rng.integers(len(self._patients)))
             signal, labels = _recorded(rng, self._patients[patient])
@@ -68,7 +68,7 @@ class Augmenter:
             noise = self._noise(rng, self._noises[rng.integers(len(self._noises))], len(piece))
             pieces.append(piece + noise * np.exp(rng.uniform(-4, 1)))
         nothing = Labels(np.empty(0), np.empty(0, np.int64))
-        return Excerpt(np.concatenate(pieces, dtype=np.float32), nothing, SIMULATED_PATIENT)
+        return Excerpt(np.concatenate(pieces, dtype=np.float32), nothing, SYNTHETIC)
 
     @staticmethod
     def _noise(rng: np.random.Generator, noise: np.ndarray, count: int) -> np.ndarray:
@@ -109,7 +109,6 @@ def _blend(rng: np.random.Generator, leads: np.ndarray) -> np.ndarray:
 def _simulated(rng: np.random.Generator) -> tuple[np.ndarray, Labels]:
     """Rhythms that the recordings are short of, often held from the very first beat."""
     held = str(rng.choice(["af", "af", "af", "vt", "bigeminy", "atrial_runs", "paced", "sinus"]))
-    assert held in RHYTHMS
     scripts: list[Script] = [
         [(held, EXCERPT_S)],
         [("ectopy", rng.uniform(20, 120)), (held, EXCERPT_S)],

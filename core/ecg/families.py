@@ -28,7 +28,9 @@ class Families(NamedTuple):
     @classmethod
     def empty(cls) -> "Families":
         shapes, numbers = np.zeros((2, FAMILIES, LENGTH)), np.zeros((3, FAMILIES))
-        return cls(shapes[0], shapes[1], numbers[0], numbers[1], numbers[2], np.zeros((FAMILIES, 3)))
+        return cls(
+            shapes[0], shapes[1], numbers[0], numbers[1], numbers[2], np.zeros((FAMILIES, 3))
+        )
 
 
 @jit

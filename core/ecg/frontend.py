@@ -4,13 +4,23 @@ import numpy as np
 
 from ..errors import BeliefscopeError
 from ..filtering.tables import Observations
+from ..models.model import Model
 from .detector import BeatFinder, BeatNetwork, KnownBeats
 from .observe import LONGEST_INTERVAL, LONGEST_WAIT, Observer
-from .resampling import RATE_HZ, Resampler, check_rate
-from .windows import DRIFT, REACH_AFTER, locate
+from .resampling import CUTOFF_HZ, RATE_HZ, Resampler, check_rate
+from .windows import DRIFT, LEFT, LENGTH, REACH, locate
 
 KEPT = max(BeatFinder.before, int(LONGEST_INTERVAL) + 2 * DRIFT)  # samples that can be looked back
-LATENCY_S = 2.0  # the longest that a beat waits for its observation
+# What a model file records of the front end that its networks were trained behind.
+SETTINGS = {"version": 1, "rate_hz": RATE_HZ, "cutoff_hz": CUTOFF_HZ, "window": [LEFT, LENGTH]}
+
+
+def detector_of(model: Model) -> BeatNetwork:
+    if model.front_end != SETTINGS:
+        raise BeliefscopeError("This model needs another ECG front end. Upgrade Beliefscope.")
+    network = BeatNetwork()
+    network.load_state_dict(model.front_end_weights)
+    return network
 
 
 class EcgFrontEnd:
@@ -31,6 +41,7 @@ class EcgFrontEnd:
         self._origin = first - KEPT
         self._waiting = np.empty((0, 2))
         self._observer = Observer()
+        self.latest_s = start / rate_hz
 
     def feed(self, samples: np.ndarray) -> Observations:
         """`samples` are millivolts, with NaN where there is no signal."""
@@ -42,17 +53,19 @@ class EcgFrontEnd:
 
     def finish(self) -> Observations:
         """The beats still waiting when the recording ends."""
-        nothing = np.full(int(LATENCY_S * RATE_HZ), np.nan, np.float32)
+        nothing = np.full(int(LONGEST_INTERVAL), np.nan, np.float32)
         return self._advance(np.concatenate([self._resampler.finish(), nothing]))
 
     def _advance(self, samples: np.ndarray) -> Observations:
         signal, origin = np.concatenate([self._signal, samples]), self._origin
         found = locate(signal, origin, self._finder.find(signal, origin))
         beats = np.concatenate([self._waiting, found])
+        if len(found):
+            self.latest_s = float(found[-1, 1]) / RATE_HZ
         middles, decided = beats[:, 0], self._finder.decided
         overdue = len(beats) and middles[-1] + LONGEST_WAIT + DRIFT < decided
-        whole = np.searchsorted(middles, origin + len(signal) - REACH_AFTER + DRIFT, side="right")
-        ready = int(min(whole, len(beats) if overdue else max(len(beats) - 1, 0)))
+        whole = int(np.searchsorted(middles, origin + len(signal) - REACH, side="right"))
+        ready = min(whole, len(beats) if overdue else max(len(beats) - 1, 0))
         next_middle = middles[ready] if ready < len(beats) else np.inf
         observations = self._observer.observe(signal, origin, beats[:ready], next_middle)
 

@@ -49,7 +49,9 @@ def _fetch(database: str, version: str, records: Sequence[str], progress: Progre
         name = path.relative_to(folder).as_posix()
         if name in checksums:
             downloader = pooch.HTTPDownloader(timeout=TIMEOUT_S)
-            pooch.retrieve(f"{url}/{name}", checksums[name], path.name, path.parent, None, downloader)
+            pooch.retrieve(
+                f"{url}/{name}", checksums[name], path.name, path.parent, None, downloader
+            )
         elif not optional:
             raise BeliefscopeError(f"PhysioNet has no file {database}/{version}/{name}.")
 

@@ -27,7 +27,7 @@ class WfdbSource:
     """One lead of a record. Labels come from the `.atr` file beside it, if there is one."""
 
     def __init__(self, path: Path, lead: str | None = None) -> None:
-        self._path = path = path.with_suffix(".hea")
+        self._path = path
         if not path.is_file():
             raise BeliefscopeError(f"{path} does not exist. A WFDB record needs its .hea header.")
         with _explained(f"{path} is not a WFDB header that can be read"):
@@ -64,6 +64,9 @@ class WfdbSource:
             simulated=any(SIMULATED in comment for comment in header.comments),
         )
 
+    def other_lead(self, lead: str) -> "WfdbSource":
+        return WfdbSource(self._path, lead)
+
     def read(self, start: int, stop: int) -> np.ndarray:
         stop = min(stop, self.info.samples)
         if stop <= start:
@@ -83,9 +86,15 @@ class WfdbSource:
         self._origin: int = first * self._per_frame
 
 
-def write_record(source: Source, path: Path) -> None:
-    """Save a simulated source as `.hea`, `.dat` and `.atr` files, marked as simulated."""
+def write_record(source: Source, path: Path) -> Path:
+    """Save a simulated source as `.hea`, `.dat` and `.atr` files, and return the header."""
     assert source.labels is not None
+    if path.suffix not in ("", ".hea", ".dat"):
+        raise BeliefscopeError(f"A simulated ECG is a WFDB record. Name it {path.stem}.hea")
+    header = path.with_suffix(".hea")
+    taken = any(path.with_suffix(suffix).exists() for suffix in (".hea", ".dat", ".atr"))
+    if taken and not (header.is_file() and SIMULATED.encode() in header.read_bytes()):
+        raise BeliefscopeError(f"A record named {path.stem} is there already. Choose another name.")
     rate_hz = source.info.rate_hz
     microvolts = np.concatenate([np.rint(part * 1000).astype(np.int16) for part in chunks(source)])
     beats = wfdb.Annotation(
@@ -96,6 +105,7 @@ def write_record(source: Source, path: Path) -> None:
         fs=rate_hz,
     )
     with _explained(f"{path} cannot be written as a WFDB record"):
+        path.parent.mkdir(parents=True, exist_ok=True)
         wfdb.write_signals(
             path.with_suffix(""),
             microvolts[:, None],
@@ -110,6 +120,7 @@ def write_record(source: Source, path: Path) -> None:
             comments=[SIMULATED],
             annotations={"atr": beats},
         )
+    return header
 
 
 @contextmanager

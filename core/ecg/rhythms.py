@@ -72,7 +72,7 @@ class Heart:
         """Atrial beats in ones and short runs, so many that they can outnumber the sinus beats."""
         longest = self.rng.integers(2, 9)
         while True:
-            yield from self._atrial(self.rng.integers(1, longest))
+            yield from self._atrial(int(self.rng.integers(1, longest)))
 
     def svt(self) -> Steps:
         yield from self._run(max(self.rng.uniform(0.4, 0.65) * self.cycle_s, 0.3), Beat.ATRIAL)

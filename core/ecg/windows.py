@@ -8,8 +8,7 @@ LEFT, LENGTH = 36, 80  # samples before the middle (0.28 s), and in all (0.63 s)
 DRIFT = 6  # the most that the middle moves from the detection, and the peak from the middle
 SLIDE = 3  # the most that a window is moved to line up with its family
 QRS_FROM, QRS_TO = LEFT - 14, LEFT + 14
-# The signal that a beat can touch, before and after its detection.
-REACH_BEFORE, REACH_AFTER = LEFT + DRIFT + SLIDE + 3, LENGTH - LEFT + DRIFT + SLIDE + 3
+REACH = LENGTH - LEFT + SLIDE + 4  # how far past its middle a beat's window can read
 
 
 @jit

@@ -15,13 +15,21 @@ class Chain(NamedTuple):
     log_initial: np.ndarray  # (K,) the prior at the start, and after a gap
 
     @classmethod
-    def estimate(cls, sequences: Iterable[np.ndarray], states: int) -> "Chain":
-        """Count the transitions in labelled sequences. A negative label breaks a sequence."""
+    def estimate(
+        cls, sequences: Iterable[np.ndarray], states: int, shrinkage: float = 0
+    ) -> "Chain":
+        """Count the transitions in labelled sequences. A negative label breaks a sequence.
+
+        `shrinkage` mixes each row with the states' overall shares. Counts pooled over sources
+        overstate how sticky a state is when a few sources stay in it throughout.
+        """
         counts = np.full((states, states), PSEUDOCOUNT)
         for labels in sequences:
             known = (labels[:-1] >= 0) & (labels[1:] >= 0)
             np.add.at(counts, (labels[:-1][known], labels[1:][known]), 1)
-        return cls(normalise(np.log(counts)), normalise(np.log(counts.sum(axis=0))))
+        shares = counts.sum(axis=0) / counts.sum()
+        counted = counts / counts.sum(axis=1, keepdims=True)
+        return cls(np.log((1 - shrinkage) * counted + shrinkage * shares), np.log(shares))
 
     def weighted(self, weight: float) -> "Chain":
         """Raise the prior to a power: 0 makes it uniform, and 1 leaves it as it is."""

@@ -7,12 +7,13 @@ Shapes: T observations, K states, S draws, D values, C context numbers, Z embedd
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear, relu
+from torch.nn.functional import relu
 
 from ..filtering.tables import Observations
 
@@ -119,27 +120,42 @@ class Cvae(nn.Module):
         widened = torch.addcmul(variance, residual := value - centre, residual, value=1 / DEGREES)
         return ((DEGREES + 1) * widened.log().sum(-1) - DEGREES * variance.log().sum(-1)) / 2
 
-    def misfit_gradient(self, prepared: Tensor, latent: Tensor, inputs: Inputs) -> Tensor:
-        """d misfit / d latent for (N, K + Z) particles and one observation, without autograd."""
-        first = torch.addmm(prepared, latent, self.from_latent.weight.T).relu_()
-        second = linear(first, self.middle.weight, self.middle.bias).relu_()
-        shape, keep, log_variances = self._unpack(linear(second, self.last.weight, self.last.bias))
-        bounded = log_variances.tanh()
-        variances, noise = _variances(bounded), _noise_variance(inputs.spread)
-        variance = torch.addcmul(variances[:, 1:], variances[:, :1], noise)
-        error = torch.addcmul(shape, keep, inputs.anchor).add_(inputs.anchor - inputs.value)
-        inverse = torch.addcmul(variance, error, error, value=1 / DEGREES).reciprocal_()
-        by_centre = error.mul_(inverse).mul_((DEGREES + 1) / DEGREES)
-        by_variance = inverse.mul_((DEGREES + 1) / 2).sub_(variance.reciprocal_(), alpha=DEGREES / 2)
-        by_variances = torch.cat([by_variance @ noise.T, by_variance], dim=1).mul_(variances)
-        by_logs = torch.ops.aten.tanh_backward(by_variances.mul_(LOG_VARIANCE_RANGE), bounded)
-        by_decoded = torch.cat([by_centre, by_centre @ inputs.anchor.T, by_logs], dim=1)
-        by_second = torch.ops.aten.threshold_backward(by_decoded @ self.last.weight, second, 0)
-        by_first = torch.ops.aten.threshold_backward(by_second @ self.middle.weight, first, 0)
-        return by_first @ self.from_latent.weight
+    def misfit_gradient(self, inputs: Inputs) -> Callable[[Tensor], Tensor]:
+        """For one observation, the map from (N, K + Z) latents to d misfit / d latent.
+
+        It is backpropagation written out, which takes half the operations that autograd does.
+        """
+        prepared, noise = self.prepare(inputs), _noise_variance(inputs.spread)
+        anchor, offset = inputs.anchor, inputs.anchor - inputs.value
+        first, middle, last = self.from_latent.weight, self.middle.weight, self.last.weight
+        first_t, middle_t, last_t, anchor_t, noise_t = (
+            matrix.T.contiguous() for matrix in (first, middle, last, anchor, noise)
+        )
+        middle_bias, last_bias = self.middle.bias, self.last.bias
+        through_relu = torch.ops.aten.threshold_backward.default
+        through_tanh = torch.ops.aten.tanh_backward.default
+
+        def gradient(latent: Tensor) -> Tensor:
+            lower = torch.addmm(prepared, latent, first_t).relu_()
+            upper = torch.addmm(middle_bias, lower, middle_t).relu_()
+            shape, keep, log_variances = self._unpack(torch.addmm(last_bias, upper, last_t))
+            variances = _variances(bounded := log_variances.tanh())
+            variance = torch.addcmul(variances[:, 1:], variances[:, :1], noise)
+            error = torch.addcmul(shape, keep, anchor).add_(offset)
+            inverse = torch.addcmul(variance, error, error, value=1 / DEGREES).reciprocal_()
+            by_centre = error.mul_(inverse.mul_((DEGREES + 1) / DEGREES))
+            by_variance = inverse.sub_(variance.reciprocal_()).mul_(
+                DEGREES / 2 * LOG_VARIANCE_RANGE
+            )
+            by_logs = torch.cat([by_variance @ noise_t, by_variance], dim=1).mul_(variances)
+            by_decoded = [by_centre, by_centre @ anchor_t, through_tanh(by_logs, bounded)]
+            by_upper = through_relu(torch.cat(by_decoded, dim=1) @ last, upper, 0)
+            return through_relu(by_upper @ middle, lower, 0) @ first
+
+        return gradient
 
     def each_state(self, embedding: Tensor) -> Tensor:
-        """(T, K, S, Z) embeddings -> (T, K, S, K + Z) latents, each with its own state's one-hot."""
+        """(T, K, S, Z) embeddings -> (T, K, S, K + Z) latents, each led by its state's one-hot."""
         one_hot = torch.eye(self.shape.states, device=embedding.device)[:, None]
         return torch.cat([one_hot.expand(*embedding.shape[:-1], -1), embedding], dim=-1)
 
@@ -174,7 +190,7 @@ class Cvae(nn.Module):
         decoded = self.decode(self.prepare(inputs)[:, None], latent)
         return self.moments(decoded, inputs.anchor[:, None], inputs.spread[:, None])[0]
 
-    def _unpack(self, decoded: Tensor) -> list[Tensor]:
+    def _unpack(self, decoded: Tensor) -> tuple[Tensor, ...]:
         return decoded.split_with_sizes([self.shape.values, 1, 1 + self.shape.values], dim=-1)
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..errors import BeliefscopeError
+
 BLOCK = 8192
 
 
@@ -46,7 +48,7 @@ class NoiseKind:
     name: str
     title: str
     unit: str
-    maximum: float  # where the slider ends
+    maximum: float
     # (level, randomness, first sample, last sample + 1, rate in Hz) -> what to add
     draw: Callable[[float, Randomness, int, int, float], np.ndarray]
 
@@ -58,6 +60,16 @@ class Noise:
     kinds: tuple[NoiseKind, ...]
     levels: Mapping[str, float]
     seed: int = 0
+
+    def __post_init__(self) -> None:
+        kinds = {kind.name: kind for kind in self.kinds}
+        for name, level in self.levels.items():
+            if name not in kinds:
+                raise BeliefscopeError(f"There is no noise {name}. Choose from {', '.join(kinds)}.")
+            if not 0 <= level <= (kind := kinds[name]).maximum:
+                raise BeliefscopeError(
+                    f"Noise {name} must be from 0 to {kind.maximum:g} {kind.unit}."
+                )
 
     def apply(self, samples: np.ndarray, start: int, rate_hz: float) -> np.ndarray:
         """Spoil `samples`, whose first is sample `start` of the recording."""

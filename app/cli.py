@@ -1,0 +1,142 @@
+"""The command line. A command's code is imported only when it runs, so --help is instant."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from core.domains import DOMAINS
+from core.errors import BeliefscopeError
+from core.filtering.settings import DEVICES, METHODS, FilterSettings
+from core.models.plan import TrainingPlan
+
+from .about import DISCLAIMER, VERSION
+
+COMMANDS = {
+    "info": "describe a recording",
+    "analyze": "filter recordings, and write their estimates",
+    "train": "train a model on labelled recordings",
+    "simulate": "write a labelled, simulated recording",
+    "evaluate": "score a model on a public test set",
+    "fetch": "download a public data set into the data folder",
+}
+INPUT = "a WFDB record, a run file, demo:ecg, demo:holter or physionet://mitdb/1.0.0/233"
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise BeliefscopeError(f"{message}. See {self.prog} --help")
+
+
+def run(argv: Sequence[str]) -> int:
+    try:
+        if argv and argv[0] in COMMANDS:
+            module, parser, argv = f".commands.{argv[0]}", _command_parser(argv[0]), argv[1:]
+        else:
+            module, parser = ".window.launch", _window_parser()
+        arguments = parser.parse_intermixed_args(argv)
+        status = importlib.import_module(module, __package__).run(arguments)
+        sys.stdout.flush()
+        return int(status or 0)
+    except BrokenPipeError:  # the reader, such as `head`, has all that it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (BeliefscopeError, OSError) as error:
+        complain(error)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def complain(error: object) -> None:
+    print("beliefscope:", *str(error).split(), file=sys.stderr)
+
+
+def filter_settings(arguments: argparse.Namespace) -> FilterSettings:
+    names = ("method", "prior_weight", "threshold", "particles", "seed", "device")
+    return FilterSettings(**{name: getattr(arguments, name) for name in names})
+
+
+def _window_parser() -> Parser:
+    listing = "\n".join(f"  {name:<10}{purpose}" for name, purpose in COMMANDS.items())
+    parser = Parser(
+        prog="beliefscope",
+        usage="%(prog)s [INPUT...] [options]\n       %(prog)s COMMAND ...",
+        description="Watch a Generative Bayesian Filter work on a recording.",
+        epilog=f"commands, each with its own --help:\n{listing}\n\n{DISCLAIMER}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("inputs", nargs="*", metavar="INPUT", help=INPUT)
+    parser.add_argument("--screenshot", type=Path, metavar="F.png", help="save the window and exit")
+    parser.add_argument("--theme", choices=("dark", "light"))
+    parser.add_argument("--version", action="version", version=f"beliefscope {VERSION}")
+    _add_lead(parser)
+    _add_filter_options(parser)
+    return parser
+
+
+def _command_parser(name: str) -> Parser:
+    parser = Parser(prog=f"beliefscope {name}", description=f"{COMMANDS[name].capitalize()}.")
+    add = parser.add_argument
+    if name in ("train", "simulate"):
+        add("domain", choices=DOMAINS)
+    match name:
+        case "info":
+            add("input", metavar="INPUT", help=INPUT)
+        case "analyze":
+            add("inputs", nargs="+", metavar="INPUT", help=f"{INPUT}, or a folder of records")
+            add("--out", type=Path, required=True, metavar="DIR", help="for <stem>.csv and .h5")
+        case "train":
+            add("inputs", nargs="*", metavar="INPUT", help="without any, rebuild the shipped model")
+            add("--out", type=Path, required=True, metavar="MODEL")
+            add("--effort", type=float, default=TrainingPlan.effort, help="scales time and data")
+            add("--folds", type=int, default=TrainingPlan.folds, help="of the cross-validation")
+            _add_shared_options(parser)
+        case "simulate":
+            add("--out", type=Path, required=True, metavar="F")
+            add("--seed", type=int, default=0)
+            add("--duration", type=float, default=600, metavar="SECONDS")
+        case "evaluate":
+            add("experiment", choices=("mitdb",))
+        case "fetch":
+            add("dataset", metavar="DATASET", help="mitdb, svdb or nstdb")
+    if name in ("info", "evaluate"):
+        add("--json", action="store_true", help="print JSON")
+    if name in ("info", "analyze", "train"):
+        _add_lead(parser)
+    if name in ("analyze", "evaluate"):
+        add("--causal", action="store_true", help="do not smooth: estimate as a live run would")
+        add("--beats", choices=("detect", "reference"), default="detect", help="where beats are")
+        _add_filter_options(parser)
+    return parser
+
+
+def _add_lead(parser: Parser) -> None:
+    parser.add_argument("--lead", metavar="NAME", help="default: MLII or II, else the first")
+
+
+def _add_shared_options(parser: Parser) -> None:
+    parser.add_argument("--model", type=Path, metavar="FILE", help="default: the shipped model")
+    parser.add_argument("--seed", type=int, default=FilterSettings.seed)
+    parser.add_argument("--device", choices=DEVICES, default=FilterSettings.device)
+
+
+def _add_filter_options(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--method", choices=METHODS, default=FilterSettings.method)
+    add("--prior-weight", type=float, default=FilterSettings.prior_weight, metavar="W")
+    add("--threshold", type=float, default=FilterSettings.threshold, help="of the uncertainty set")
+    add("--particles", type=int, metavar="N")
+    add("--noise", type=_noise, default={}, help="mV of white noise, or muscle=0.2,dropout=5")
+    _add_shared_options(parser)
+
+
+def _noise(text: str) -> dict[str, float]:
+    terms = (term.rpartition("=") for term in text.split(","))
+    try:
+        return {name.strip().lower() or "white": float(level) for name, _, level in terms}
+    except ValueError:
+        raise argparse.ArgumentTypeError("write it like 0.1 or muscle=0.2,dropout=5") from None

@@ -1,0 +1,95 @@
+"""beliefscope analyze"""
+
+from argparse import Namespace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from core.analysis import analyze
+from core.domains import get_domain
+from core.errors import BeliefscopeError
+from core.evaluation.metrics import Tally
+from core.filtering.tables import Flag
+from core.inputs import expand_folders, load_model, open_source
+from core.streams.export import claim_outputs, export
+from core.streams.runfile import Run, is_run_file
+from core.streams.source import Labels
+
+from ..cli import complain, filter_settings
+from ..formats import clock, percent
+from .progress import progress_bar
+
+
+def run(arguments: Namespace) -> int:
+    """A bad input is reported and the rest still run."""
+    settings, failures = filter_settings(arguments), 0
+    model_for = cache(lambda kind: load_model(arguments.model, kind))
+    addresses = expand_folders(arguments.inputs)
+    taken = {Path(address).resolve() for address in addresses}
+    for address in addresses:
+        try:
+            source = open_source(address, arguments.lead)
+            stem = Path(address).stem if is_run_file(Path(address)) else source.info.name
+            outputs = claim_outputs(source, arguments.out, stem)
+            if clash := taken & {path.resolve() for path in outputs}:
+                raise BeliefscopeError(
+                    f"The result for {address} would replace {clash.pop()}, which this command "
+                    "reads or has written. Choose another --out."
+                )
+            with progress_bar() as progress:
+                result = analyze(
+                    source,
+                    model_for(source.info.kind),
+                    settings,
+                    causal=arguments.causal,
+                    noise=arguments.noise,
+                    reference_times=arguments.beats == "reference",
+                    progress=progress,
+                )
+            export(result, *outputs)
+            taken |= {path.resolve() for path in outputs}
+            print(
+                *_summary(result, source.labels), f"wrote {outputs[0]} and {outputs[1]}", sep="\n  "
+            )
+        except BeliefscopeError as error:
+            complain(error)
+            failures += 1
+    return min(failures, 1)
+
+
+def _summary(result: Run, labels: Labels | None) -> list[str]:
+    info, estimates = result.source, result.estimates
+    domain = get_domain(info.kind)
+    facts = [
+        f"{len(estimates):,} {domain.noun}s in {clock(info.duration_s)} of {info.channel}",
+        "smoothed" if estimates.smoothed else "causal",
+        *(["SIMULATED"] if info.simulated else []),
+        *(["WITH ADDED NOISE"] if result.noise else []),
+    ]
+    counts = np.bincount(estimates.state + 1, minlength=len(estimates.states) + 1)[1:]
+    named = [f"{title} {count:,}" for title, count in zip(domain.titles, counts, strict=True)]
+    flags = [f"{np.sum(estimates.flag == flag):,} {flag.word}" for flag in Flag if flag]
+    doubtful = np.sum((estimates.sets.sum(axis=1) > 1) & (estimates.flag == Flag.NONE))
+    lines = [
+        f"{info.name}: {', '.join(facts)}",
+        *([info.note] if info.note else []),
+        ", ".join(named),
+        f"flagged: {', '.join(flags)}; {doubtful:,} more have several states in their set",
+    ]
+    if result.missing_s:
+        lines.append(f"gaps in the signal: {result.missing_s:.2f} s in all")
+    waits = np.diff(estimates.time_s, prepend=0, append=info.duration_s)
+    if (silences := waits[waits > domain.silence_s]).size:
+        start_s = np.append(0, estimates.time_s)[waits.argmax()]
+        lines.append(
+            f"stretches without {domain.noun}s: {len(silences):,}; "
+            f"the longest is {waits.max():.1f} s from {clock(start_s)}"
+        )
+    if labels:
+        tally = Tally.of(estimates, labels, domain.match_s)
+        lines.append(
+            f"against the labels: accuracy {percent(tally.accuracy)}, "
+            f"coverage {percent(tally.coverage)}, mean set size {tally.set_size:.2f}"
+        )
+    return lines

@@ -1,0 +1,34 @@
+"""beliefscope info"""
+
+import json
+from argparse import Namespace
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from core.inputs import open_source
+from core.streams.runfile import is_run_file, read_run
+
+
+def run(arguments: Namespace) -> None:
+    extra: dict[str, Any]
+    if is_run_file(Path(arguments.input)):  # it describes itself, even if its source is gone
+        stored = read_run(arguments.input)
+        info = stored.source
+        extra = {
+            "estimates": len(stored.estimates),
+            "smoothed": stored.estimates.smoothed,
+            "settings": asdict(stored.settings),
+            "noise": stored.noise,
+            "model_fingerprint": stored.model_fingerprint,
+        }
+    else:
+        source = open_source(arguments.input, arguments.lead)
+        info, extra = source.info, {"labels": len(source.labels.state) if source.labels else 0}
+    facts = asdict(info) | {"duration_s": info.duration_s} | extra
+    if arguments.json:
+        print(json.dumps(facts))
+        return
+    for name, value in facts.items():
+        if value != "":
+            print(f"{name:<18}", ", ".join(value) if isinstance(value, tuple) else value)

@@ -1,0 +1,1 @@
+"""The panels that are particular to ECG."""

@@ -1,0 +1,178 @@
+"""Belief, uncertainty set and ground truth, as three lanes over one time axis."""
+
+import math
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QLineF, QRectF, Qt
+from PySide6.QtGui import QBrush, QColor, QPainter
+
+from core.domains import Domain
+from core.filtering.tables import Flag
+from core.streams.snapshot import Snapshot
+from core.streams.source import SourceInfo
+
+from ..formats import clock
+from ..window.theme import ON_STATE, colour, state_colour, theme
+from .timeplot import GUTTER, TimePlot, rectangles, write
+
+CENTRE, RIGHT = Qt.AlignmentFlag.AlignHCenter, Qt.AlignmentFlag.AlignRight
+HEADING, TRUTH_ROW, AXIS = 19, 19, 24  # heights in pixels
+PRIOR_SHARE = 0.22  # of a cell's width
+LETTER_WIDTH = 13  # a narrower cell has no room for its letter
+
+
+class Lanes(TimePlot):
+    def __init__(self, domain: Domain, info: SourceInfo) -> None:
+        super().__init__(domain, info)
+        self.setMinimumHeight(3 * HEADING + 2 * TRUTH_ROW + AXIS + 13 * len(domain.states) + 40)
+
+    def _under(self, painter: QPainter) -> None:
+        snapshot = self.snapshot
+        assert snapshot
+        area, states = self.area, len(self.domain.states)
+        painter.fillRect(self.rect(), colour(theme().panel))
+        free = area.height() - 3 * HEADING - 2 * TRUTH_ROW - AXIS
+        row = int(min(max(0.45 * free / states, 13), 22))
+        belief = QRectF(area.left(), HEADING, area.width(), free - row * states)
+        sets = QRectF(area.left(), belief.bottom() + HEADING, area.width(), row * states)
+        truth = QRectF(area.left(), sets.bottom() + HEADING, area.width(), 2 * TRUTH_ROW)
+
+        threshold = f"{snapshot.estimates.threshold:.0%}"
+        self._frame(painter, belief, "Belief", "posterior; the faint strip is the prior")
+        self._frame(painter, sets, "Uncertainty set", f"the fewest states that hold {threshold}")
+        self._frame(painter, truth, "Ground truth", "✕ marks a miss" if snapshot.labels else "")
+        for share in (0.0, 0.5, 1.0):
+            middle = belief.bottom() - 6 - share * (belief.height() - 12)
+            self._name(painter, middle - 8, 16, f"{share:.0%}")
+        for state, title in enumerate(self.domain.titles):
+            self._name(painter, sets.top() + state * row, row, title)
+        self._name(painter, truth.top(), TRUTH_ROW, "Estimate")
+        self._name(painter, truth.top() + TRUTH_ROW, TRUTH_ROW, "Label")
+        self._axis(painter, snapshot, truth.bottom())
+
+        painter.setClipRect(area)
+        left, right = self._cells(snapshot.estimates.time_s)
+        self._belief(painter, snapshot, belief, left, right)
+        self._sets(painter, snapshot, sets, left, right)
+        self._truth(painter, snapshot, truth, left, right)
+
+    def _frame(self, painter: QPainter, lane: QRectF, title: str, hint: str) -> None:
+        painter.fillRect(lane, colour(theme().paper))
+        top = lane.top() - HEADING
+        write(painter, QRectF(10, top, GUTTER, HEADING), title, theme().text, bold=True)
+        write(painter, QRectF(lane.left(), top, lane.width(), HEADING), hint, theme().muted, RIGHT)
+
+    def _name(self, painter: QPainter, top: float, height: float, text: str) -> None:
+        write(painter, QRectF(0, top - 2, GUTTER - 7, height + 4), text, theme().muted, RIGHT)
+
+    def _axis(self, painter: QPainter, snapshot: Snapshot, top: float) -> None:
+        least = 90 * snapshot.span_s / self.area.width()
+        decade = 10 ** math.floor(math.log10(least))
+        step = next(decade * times for times in (1, 2, 5, 10) if decade * times >= least)
+        decimals = max(-math.floor(math.log10(step)), 0)
+        first = math.ceil(max(snapshot.position_s - snapshot.span_s, 0) / step)
+        self._name(painter, top + 4, AXIS - 6, "Time (min:s)")
+        for tick in range(first, math.floor(snapshot.position_s / step) + 1):
+            x = self.x_of(tick * step)
+            painter.drawLine(QLineF(x, top, x, top + 4))
+            if GUTTER + 12 < x < self.width() - 18:
+                box = QRectF(x - 50, top + 4, 100, AXIS - 6)
+                write(painter, box, clock(tick * step, decimals), theme().muted, CENTRE)
+
+    def _cells(self, time_s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's left and right pixel: half way to its neighbours, but never across a gap."""
+        reach = self.domain.silence_s / 6
+        halves = np.minimum(np.diff(time_s, prepend=-np.inf, append=np.inf) / 2, reach)
+        left, right = self.x_of(time_s - halves[:-1]), self.x_of(time_s + halves[1:])
+        return left + (right - left > 5), right - (right - left > 5)
+
+    def _belief(
+        self,
+        painter: QPainter,
+        snapshot: Snapshot,
+        lane: QRectF,
+        left: np.ndarray,
+        right: np.ndarray,
+    ) -> None:
+        estimates = snapshot.estimates
+        good = estimates.flag == Flag.NONE
+        split = left + PRIOR_SHARE * (right - left)
+        stacks = ((estimates.prior, left, split, 0.4), (estimates.belief, split, right, 1.0))
+        for shares, start, stop, opacity in stacks:
+            tops = lane.bottom() - lane.height() * shares[good].cumsum(axis=1)
+            bottoms = tops + lane.height() * shares[good]
+            for state in range(shares.shape[1]):
+                boxes = rectangles(start[good], tops[:, state], stop[good], bottoms[:, state])
+                _fill(painter, boxes, state_colour(state, opacity))
+        for row in np.flatnonzero(~good):
+            box = QRectF(left[row], lane.top(), right[row] - left[row], lane.height())
+            _fill(painter, [box], QBrush(colour(theme().muted, 0.5), Qt.BrushStyle.BDiagPattern))
+            if box.width() > 4.5 * LETTER_WIDTH:
+                write(painter, box, Flag(estimates.flag[row]).word, theme().text, CENTRE)
+
+    def _sets(
+        self,
+        painter: QPainter,
+        snapshot: Snapshot,
+        lane: QRectF,
+        left: np.ndarray,
+        right: np.ndarray,
+    ) -> None:
+        height = lane.height() / len(self.domain.states)
+        good = snapshot.estimates.flag == Flag.NONE
+        for state, member in enumerate(snapshot.estimates.sets.T):
+            top = lane.top() + state * height
+            for rows, opacity in ((member & good, 1.0), (~good, 0.3)):
+                boxes = rectangles(left[rows], top + 1, right[rows], top + height - 1)
+                _fill(painter, boxes, state_colour(state, opacity))
+
+    def _truth(
+        self,
+        painter: QPainter,
+        snapshot: Snapshot,
+        lane: QRectF,
+        left: np.ndarray,
+        right: np.ndarray,
+    ) -> None:
+        estimated, labels = snapshot.estimates.state, snapshot.labels
+        missed = (estimated != snapshot.truth) & bool(labels)
+        self._letters(painter, lane.top(), left, right, estimated, missed)
+        below = lane.top() + TRUTH_ROW
+        if labels:
+            none = np.zeros(len(labels.state), bool)
+            self._letters(painter, below, *self._cells(labels.time_s), labels.state, none)
+        else:
+            box = QRectF(lane.left(), below, lane.width(), TRUTH_ROW)
+            write(painter, box, "This recording has no labels", theme().muted, CENTRE)
+
+    def _letters(
+        self,
+        painter: QPainter,
+        top: float,
+        left: np.ndarray,
+        right: np.ndarray,
+        states: np.ndarray,
+        missed: np.ndarray,
+    ) -> None:
+        for state in np.unique(states).tolist():
+            rows = states == state
+            boxes = rectangles(left[rows], top + 1, right[rows], top + TRUTH_ROW - 1)
+            _fill(painter, boxes, state_colour(state) if state >= 0 else colour(theme().muted))
+        names = [*self.domain.states, "?"]
+        for start, stop, state, miss in zip(left, right, states, missed, strict=True):
+            box, text = QRectF(start, top, stop - start, TRUTH_ROW), names[state]
+            if miss:
+                painter.setPen(pg.mkPen(theme().text, width=2))
+                painter.setBrush(Qt.BrushStyle.NoBrush)
+                painter.drawRect(box.adjusted(1, 1, -1, -1))
+                text = f"{text} ✕"
+            if box.width() >= LETTER_WIDTH * (1 + 0.6 * (len(text) - 1)):
+                write(painter, box, text, ON_STATE, CENTRE, bold=True)
+
+
+def _fill(painter: QPainter, boxes: list[QRectF], brush: QBrush | QColor) -> None:
+    if boxes:
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(brush)
+        painter.drawRects(boxes)

@@ -1,0 +1,34 @@
+"""A panel that paints itself from the latest snapshot."""
+
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
+
+from core.domains import Domain
+from core.streams.snapshot import Snapshot
+
+
+class Painted(QWidget):
+    def __init__(self, domain: Domain) -> None:
+        super().__init__()
+        self.domain = domain
+        self.snapshot: Snapshot | None = None
+        self._shown: object = None
+
+    def display(self, snapshot: Snapshot) -> None:
+        """Repaints only if what this panel shows has changed."""
+        self.snapshot = snapshot
+        if (content := self._content(snapshot)) != self._shown:
+            self._shown = content
+            self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self.snapshot:
+            with QPainter(self) as painter:
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+                self._paint(painter, self.snapshot)
+
+    def _content(self, snapshot: Snapshot) -> object:
+        raise NotImplementedError
+
+    def _paint(self, painter: QPainter, snapshot: Snapshot) -> None:
+        raise NotImplementedError

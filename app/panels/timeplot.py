@@ -1,0 +1,143 @@
+"""The plots that share the time axis and its cursor."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, QLineF, QRectF, Qt, Signal
+from PySide6.QtGui import QFont, QMouseEvent, QPainter, QTransform, QWheelEvent
+
+from core.domains import Domain
+from core.streams.snapshot import Snapshot
+from core.streams.source import SourceInfo
+
+from ..window.theme import colour, theme
+
+GUTTER, MARGIN = 124, 8  # pixels to the left and right of the time axis
+
+
+class Layer(pg.GraphicsObject):
+    """Lets a plot paint in pixels, under or over its curves."""
+
+    def __init__(self, plot: "TimePlot", draw: Callable[[QPainter], None], depth: int) -> None:
+        super().__init__()
+        self._plot, self._draw = plot, draw
+        self.setZValue(depth)
+
+    def boundingRect(self) -> QRectF:
+        return QRectF(0, 0, 16384, 16384)
+
+    def paint(self, painter: QPainter, *_: Any) -> None:
+        if self._plot.snapshot:
+            painter.save()
+            painter.setFont(self._plot.font())
+            self._draw(painter)
+            painter.restore()
+
+
+class TimePlot(pg.GraphicsView):
+    """Shows a snapshot's span of time. Subclasses paint `_under` and `_over` their curves."""
+
+    hovered = Signal(object)  # seconds, or None
+    picked = Signal(float)
+    zoomed = Signal(bool)  # in, or out
+
+    def __init__(self, domain: Domain, info: SourceInfo) -> None:
+        super().__init__(background=None)
+        self.domain, self.info = domain, info
+        self.snapshot: Snapshot | None = None
+        self.cursor_s: float | None = None
+        self.selected_s: float | None = None
+        self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
+        self.setCacheMode(self.CacheModeFlag.CacheNone)
+        self.scene().setItemIndexMethod(self.scene().ItemIndexMethod.NoIndex)
+        self.setMouseTracking(True)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        for draw, depth in ((self._under, -1), (self._over, 1), (self._cursors, 2)):
+            self.addItem(Layer(self, draw, depth))
+
+    def display(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self.viewport().update()
+
+    def mark(self, cursor_s: float | None, selected_s: float | None) -> None:
+        self.cursor_s, self.selected_s = cursor_s, selected_s
+        self.viewport().update()
+
+    @property
+    def area(self) -> QRectF:
+        """The pixels that the time axis spans."""
+        return QRectF(GUTTER, 0, max(self.width() - GUTTER - MARGIN, 1), self.height())
+
+    def x_of(self, time_s: Any) -> Any:
+        assert self.snapshot
+        area = self.area
+        return (
+            area.right() + (time_s - self.snapshot.position_s) * area.width() / self.snapshot.span_s
+        )
+
+    def time_transform(self, pixels_per_unit: float, zero_y: float) -> QTransform:
+        """From (seconds before now, value) to pixels."""
+        assert self.snapshot
+        area = self.area
+        per_second = area.width() / self.snapshot.span_s
+        return QTransform(per_second, 0, 0, -pixels_per_unit, area.right(), zero_y)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        self.hovered.emit(self._time_at(event))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton and (at := self._time_at(event)) is not None:
+            self.picked.emit(at)
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self.hovered.emit(None)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        if steps := event.angleDelta().y():
+            self.zoomed.emit(steps > 0)
+
+    def _time_at(self, event: QMouseEvent) -> float | None:
+        if not self.snapshot or not self.area.contains(event.position()):
+            return None
+        share = (self.area.right() - event.position().x()) / self.area.width()
+        return self.snapshot.position_s - share * self.snapshot.span_s
+
+    def _under(self, painter: QPainter) -> None:
+        raise NotImplementedError
+
+    def _over(self, painter: QPainter) -> None:
+        """Nothing, unless a subclass has curves to label."""
+
+    def _cursors(self, painter: QPainter) -> None:
+        painter.setClipRect(self.area)
+        for time_s, shade in ((self.selected_s, theme().text), (self.cursor_s, theme().muted)):
+            if time_s is not None:
+                painter.setPen(colour(shade, 0.8))
+                painter.drawLine(QLineF(x := self.x_of(time_s), 0, x, self.height()))
+
+
+def write(
+    painter: QPainter,
+    box: QRectF,
+    text: str,
+    shade: str,
+    align: Qt.AlignmentFlag = Qt.AlignmentFlag.AlignLeft,
+    bold: bool = False,
+) -> None:
+    """Plain text, centred vertically in `box`."""
+    painter.setPen(colour(shade))
+    font = painter.font()
+    if font.bold() != bold:
+        font.setWeight(QFont.Weight.Bold if bold else QFont.Weight.Normal)
+        painter.setFont(font)
+    painter.drawText(box, align | Qt.AlignmentFlag.AlignVCenter, text)
+
+
+def rectangles(left: Any, top: Any, right: Any, bottom: Any) -> list[QRectF]:
+    """From arrays of edges, snapped to pixels; those that vanish are left out."""
+    left, top, right, bottom = np.rint(np.broadcast_arrays(left, top, right, bottom))
+    boxes = np.stack([left, top, right - left, bottom - top], axis=-1)
+    return [QRectF(*box) for box in boxes[(right > left) & (bottom > top)].tolist()]

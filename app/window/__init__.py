@@ -1,0 +1,1 @@
+"""The window: its tabs, its worker thread and its look."""

@@ -1,0 +1,82 @@
+"""Running the window, for a person or for a screenshot."""
+
+import signal
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from pyqtgraph.util.garbage_collector import GarbageCollector
+from PySide6.QtCore import QEventLoop, QSettings, QTimer
+from PySide6.QtGui import QImageWriter
+from PySide6.QtWidgets import QApplication
+
+from core.errors import BeliefscopeError
+from core.files import replacing
+
+from ..cli import filter_settings
+from .main_window import MainWindow
+from .theme import THEMES, apply_theme
+from .worker import Controls
+
+DEMO = "demo:ecg"
+SCREENS_PLAYED = 3  # before a screenshot
+
+
+def prepare(application: QApplication, theme: str) -> GarbageCollector:
+    """Keep what this returns: it moves garbage collection to the GUI thread, where it is safe."""
+    application.setApplicationName("Beliefscope")
+    application.setStyle("Fusion")
+    font = application.font()
+    font.setPointSizeF(
+        min(font.pointSizeF(), 12 * 72 / application.primaryScreen().logicalDotsPerInch())
+    )
+    application.setFont(font)
+    apply_theme(application, theme if theme in THEMES else "dark")
+    sys.setswitchinterval(0.0005)  # painting waits this long for the GIL, many times a frame
+    return GarbageCollector()
+
+
+def show(arguments: Namespace) -> int:
+    defaults = Controls(
+        "", arguments.lead, arguments.model, filter_settings(arguments), arguments.noise
+    )
+    application = QApplication([])
+    memory = None if arguments.screenshot else QSettings("Beliefscope", "Beliefscope")
+    collector = prepare(application, arguments.theme or str(memory and memory.value("theme")))
+    window = MainWindow(defaults, memory)
+    signal.signal(signal.SIGINT, lambda *_: QTimer.singleShot(0, window.close))
+    window.show()
+    application.processEvents()  # be seen before the workers' imports take the GIL
+    window.open(arguments.inputs or [DEMO], as_launched=True)
+    try:
+        if arguments.screenshot:
+            _screenshot(window, arguments.screenshot)
+            return 0
+        return application.exec()
+    finally:
+        window.close()
+        collector.timer.stop()
+
+
+def _screenshot(window: MainWindow, path: Path) -> None:
+    kind = path.suffix.lower().removeprefix(".")
+    if kind not in ("png", "jpg", "jpeg"):
+        raise BeliefscopeError(f"{path} must end in .png or .jpg")
+
+    def settle() -> None:
+        while window.banner.isHidden() and window.monitor and not window.monitor.settled:
+            QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
+        if not window.banner.isHidden() or not window.monitor:
+            raise BeliefscopeError(window.banner.message.text() or "The window was closed.")
+
+    settle()
+    monitor = window.monitor
+    assert monitor and monitor.snapshot
+    monitor.transport.set_playing(False)
+    monitor.worker.seek(SCREENS_PLAYED * monitor.snapshot.span_s)
+    settle()
+    with replacing(path) as draft:
+        writer = QImageWriter(str(draft), kind.encode())
+        if not writer.write(window.grab().toImage()):
+            raise OSError(writer.errorString())
+        writer.device().close()

@@ -1,0 +1,232 @@
+"""The window: menus, a banner for errors, and a tab for each recording."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, QSettings, Qt
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QKeySequence
+from PySide6.QtWidgets import (
+    QApplication,
+    QFileDialog,
+    QFrame,
+    QHBoxLayout,
+    QMainWindow,
+    QMenu,
+    QMessageBox,
+    QPushButton,
+    QStackedWidget,
+    QTabWidget,
+    QVBoxLayout,
+    QWidget,
+)
+
+from core.domains import all_domains
+from core.paths import ASSETS
+
+from ..about import DISCLAIMER, VERSION
+from .monitor import Monitor
+from .status import plain_label
+from .theme import THEMES, apply_theme
+from .worker import Controls
+
+Key = QKeySequence.StandardKey
+KEYS = """Space\tplay or pause
+Left, Right\tone observation back or on
+PgUp, PgDown\tone screen back or on
+Home, End\tthe start or the end
+[ and ]\tslower or faster
++ and -, wheel\tzoom in time
+Click, Esc\tshow or hide why"""
+
+
+class Banner(QFrame):
+    """An error that stays until dismissed, and blocks nothing."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setObjectName("banner")
+        self.message = plain_label(role="message")
+        self.message.setWordWrap(True)
+        self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        dismiss = QPushButton("Dismiss")
+        dismiss.clicked.connect(self.hide)
+        row = QHBoxLayout(self)
+        row.addWidget(self.message, stretch=1)
+        row.addWidget(dismiss)
+        self.hide()
+
+    def say(self, message: str) -> None:
+        self.message.setText(message)
+        self.show()
+
+
+class MainWindow(QMainWindow):
+    """`defaults` gives the model and settings that recordings open with.
+
+    With `memory`, the geometry, theme and layout are kept there.
+    """
+
+    def __init__(self, defaults: Controls, memory: QSettings | None = None) -> None:
+        super().__init__()
+        self.setAcceptDrops(True)
+        self._defaults, self._memory = defaults, memory
+        self._ending: list[Monitor] = []  # closed tabs whose workers have yet to end
+        self.setWindowIcon(QIcon(str(ASSETS / "icon.svg")))
+        self.banner = Banner()
+        self.tabs = QTabWidget(tabsClosable=True, tabBarAutoHide=True, documentMode=True)
+        self.tabs.tabCloseRequested.connect(self.close_tab)
+        self.tabs.currentChanged.connect(self._retitle)
+        empty = plain_label("Drop a recording here, or choose one from the File or Demo menu.")
+        empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(empty)
+        self._pages.addWidget(self.tabs)
+        self.setCentralWidget(body := QWidget())
+        column = QVBoxLayout(body)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.addWidget(self.banner)
+        column.addWidget(self._pages, stretch=1)
+        self._add_menus()
+        self._retitle()
+        self.resize(1366, 740)
+        if memory and isinstance(geometry := memory.value("geometry"), QByteArray):
+            self.restoreGeometry(geometry)
+
+    @property
+    def monitors(self) -> list[Monitor]:
+        pages = (self.tabs.widget(index) for index in range(self.tabs.count()))
+        return [page for page in pages if isinstance(page, Monitor)]
+
+    @property
+    def monitor(self) -> Monitor | None:
+        return self.monitors[self.tabs.currentIndex()] if self.tabs.count() else None
+
+    def open(self, addresses: Sequence[str], as_launched: bool = False) -> None:
+        """Each in a new tab. The command line's noise and lead apply only `as_launched`."""
+        self.banner.hide()
+        for address in addresses:
+            controls = replace(self._defaults, address=address)
+            controls = controls if as_launched else replace(controls, noise={}, channel=None)
+            monitor = Monitor(controls, self._memory)
+            monitor.worker.failed.connect(self._failed)
+            monitor.opened.connect(self._retitle)
+            self.tabs.setCurrentIndex(self.tabs.addTab(monitor, "Opening…"))
+
+    def close_tab(self, index: int) -> None:
+        if index >= 0:
+            monitor = self.monitors[index]
+            self._ending.append(monitor)
+            monitor.worker.finished.connect(self._let_go)
+            monitor.shut_down()
+            self.tabs.removeTab(index)
+
+    def use_model(self, path: Path | None) -> None:
+        self.banner.hide()
+        self._defaults = replace(self._defaults, model=path)
+        if self.monitor:
+            self.monitor.change(model=path)
+
+    def use_theme(self, name: str) -> None:
+        application = QApplication.instance()
+        assert isinstance(application, QApplication)
+        apply_theme(application, name)
+        if self._memory:
+            self._memory.setValue("theme", name)
+        for monitor in self.monitors:
+            monitor.shown = None  # so that it draws again
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if self._memory:
+            self._memory.setValue("geometry", self.saveGeometry())
+        while self.tabs.count():
+            self.close_tab(0)
+        self.hide()
+        for monitor in self._ending:
+            monitor.worker.wait()
+        self._let_go()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        # The files of one recording share a stem, and are often dragged together.
+        self.open([str(path) for path in {path.with_suffix(""): path for path in paths}.values()])
+
+    def _failed(self, message: str) -> None:
+        self.banner.say(message)
+        for monitor in self.monitors:
+            if monitor.worker is self.sender() and not monitor.recording:
+                self.close_tab(self.tabs.indexOf(monitor))
+
+    def _let_go(self) -> None:
+        for monitor in [each for each in self._ending if each.worker.isFinished()]:
+            self._ending.remove(monitor)
+            monitor.worker.wait()
+            monitor.deleteLater()
+
+    def _retitle(self) -> None:
+        self._pages.setCurrentIndex(min(self.tabs.count(), 1))
+        title = "Beliefscope"
+        for index, monitor in enumerate(self.monitors):
+            if monitor.recording:
+                info = monitor.recording.info
+                name = f"{info.name} (simulated)" if info.simulated else info.name
+                self.tabs.setTabText(index, name.replace("&", "&&"))
+                title = f"{name} – Beliefscope" if monitor is self.monitor else title
+        self.setWindowTitle(title)
+
+    def _add_menus(self) -> None:
+        file = self.menuBar().addMenu("&File")
+        file.addAction("&Open…", Key.Open, self._choose_recordings)
+        file.addAction("&Export estimates…", "Ctrl+E", self._choose_export)
+        file.addSeparator()
+        file.addAction("Use a &model…", self._choose_model)
+        file.addAction("Use the &shipped model", lambda: self.use_model(None))
+        file.addSeparator()
+        file.addAction("&Close tab", "Ctrl+W", lambda: self.close_tab(self.tabs.currentIndex()))
+        file.addAction("&Quit", "Ctrl+Q", self.close)
+        demo = self.menuBar().addMenu("&Demo")
+        for domain in all_domains():
+            for address, title in domain.demos.items():
+                demo.addAction(title, partial(self.open, [address], False))
+        view = self.menuBar().addMenu("&View")
+        view.aboutToShow.connect(partial(self._fill_view_menu, view))
+        about = self.menuBar().addMenu("&Help")
+        about.addAction("&Keys", Key.HelpContents, partial(self._tell, "Keys", KEYS))
+        text = f"Beliefscope {VERSION}\n\n{DISCLAIMER} Do not use it to diagnose or to treat."
+        credit = "The ECG model was trained on MIT-BIH databases from PhysioNet (ODC-By 1.0)."
+        about.addAction("&About", partial(self._tell, "About", f"{text}\n\n{credit}"))
+
+    def _fill_view_menu(self, menu: QMenu) -> None:
+        menu.clear()
+        for name in THEMES:
+            menu.addAction(f"{name.capitalize()} theme", partial(self.use_theme, name))
+        if self.monitor and self.monitor.docks:
+            menu.addSeparator()
+            menu.addActions([dock.toggleViewAction() for dock in self.monitor.docks.values()])
+            menu.addSeparator()
+            menu.addAction("Reset the layout", self.monitor.reset_layout)
+
+    def _tell(self, title: str, text: str) -> None:
+        box = QMessageBox(QMessageBox.Icon.NoIcon, title, text, parent=self)
+        box.setIconPixmap(self.windowIcon().pixmap(48))
+        box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        box.open()
+
+    def _choose_recordings(self) -> None:
+        patterns = " ".join(f"*{suffix}" for domain in all_domains() for suffix in domain.suffixes)
+        kinds = f"Recordings and runs ({patterns} *.h5);;All files (*)"
+        self.open(QFileDialog.getOpenFileNames(self, "Open", filter=kinds)[0])
+
+    def _choose_model(self) -> None:
+        kinds = "Models (*.safetensors);;All files (*)"
+        if path := QFileDialog.getOpenFileName(self, "Use a model", filter=kinds)[0]:
+            self.use_model(Path(path))
+
+    def _choose_export(self) -> None:
+        if self.monitor and (folder := QFileDialog.getExistingDirectory(self, "Export to")):
+            self.monitor.worker.export(Path(folder))

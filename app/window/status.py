@@ -1,0 +1,60 @@
+"""The status bar: what kind of data this is, what is being done, and how fast."""
+
+import math
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLabel, QProgressBar, QPushButton, QSizePolicy, QStatusBar
+
+from core.streams.source import SourceInfo
+
+from .worker import Controls, Published
+
+
+def plain_label(text: str = "", role: str = "muted") -> QLabel:
+    """A label that shows text from a file as it is, never as markup."""
+    label = QLabel(text, textFormat=Qt.TextFormat.PlainText)
+    label.setProperty("role", role)
+    return label
+
+
+class Status(QStatusBar):
+    def __init__(self) -> None:
+        super().__init__(sizeGripEnabled=False)
+        self.simulated = plain_label("SIMULATED", "warning")
+        self.preview = plain_label("NOISE PREVIEW", "warning")
+        self.preview.setToolTip("The sliders' noise is on screen only. Exports never include it.")
+        causal = plain_label("CAUSAL", "badge")
+        causal.setToolTip("Each estimate uses only the signal up to the moment that it appears.")
+        self.note, self.readings = plain_label(), plain_label()
+        self.note.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.readings.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.readings.setFixedSize(440, 20)  # a label that can grow lays the window out again
+        self._bar = QProgressBar(textVisible=False)
+        self._bar.setMaximumWidth(160)
+        self.cancel = QPushButton("Cancel")
+        self._standing = ""
+        self.setContentsMargins(6, 0, 6, 0)
+        for widget in (causal, self.simulated, self.preview, self.note, self._bar, self.cancel):
+            self.addWidget(widget, stretch=int(widget is self.note))
+        self.addPermanentWidget(self.readings)
+        for widget in (self.simulated, self.preview, self._bar, self.cancel):
+            widget.hide()
+
+    def describe(self, info: SourceInfo) -> None:
+        self.simulated.setVisible(info.simulated)
+        self._standing = info.note or f"{info.name}, {info.channel}, {info.rate_hz:g} Hz"
+
+    def show_progress(self, task: str, done: float) -> None:
+        """No task means that the work is over; a negative share, that its length is unknown."""
+        self.note.setText(f"{task}…" if task else self._standing)
+        self._bar.setVisible(bool(task))
+        self._bar.setRange(0, 100 if done >= 0 else 0)
+        self._bar.setValue(int(100 * done))
+        self.cancel.setVisible(bool(task) and done >= 0)
+
+    def display(self, published: Published, controls: Controls) -> None:
+        snapshot, speed = published.snapshot, published.speed
+        self.preview.setVisible(bool(controls.noise))
+        rate = f"{speed:,.{1 if speed < 20 else 0}f}× real time" if controls.playing else "paused"
+        lag = "–" if math.isnan(snapshot.lag_s) or snapshot.silence else f"{snapshot.lag_s:.1f} s"
+        self.readings.setText(f"{snapshot.device}   ·   {rate}   ·   lag {lag}")

@@ -1,0 +1,49 @@
+"""Checks that Qt can start, since Qt itself aborts when it cannot."""
+
+import ctypes
+import importlib.util
+import os
+import re
+import sys
+from pathlib import Path
+
+from core.errors import BeliefscopeError
+
+PLUGINS = {"xcb": "libqxcb.so", "wayland": "libqwayland.so", "offscreen": "libqoffscreen.so"}
+# Debian names a package after its library, in lower case, except for these.
+PACKAGES = {"libglib-2.0.so.0": "libglib2.0-0", "libgthread-2.0.so.0": "libglib2.0-0"}
+
+
+def check_qt(screen_needed: bool = True) -> None:
+    """Raise, naming what to install, if a system library is missing or there is no display."""
+    if sys.platform != "linux":
+        return
+    if not any(map(os.environ.get, ("QT_QPA_PLATFORM", "DISPLAY", "WAYLAND_DISPLAY"))):
+        if screen_needed:
+            raise BeliefscopeError(
+                "There is no display to open a window on. Use --screenshot, or beliefscope analyze."
+            )
+        os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    platform = os.environ.get("QT_QPA_PLATFORM") or (
+        "wayland" if os.environ.get("WAYLAND_DISPLAY") else "xcb"
+    )
+    package = importlib.util.find_spec("PySide6")
+    assert package and package.origin
+    qt = Path(package.origin).parent / "Qt"
+    plugin = qt / "plugins" / "platforms" / PLUGINS.get(platform, "")
+    for library in (qt / "lib" / "libQt6Gui.so.6", plugin):
+        try:
+            if library.is_file():
+                ctypes.CDLL(str(library))
+        except OSError as error:
+            name = str(error).partition(":")[0]
+            raise BeliefscopeError(
+                f"Qt cannot load a system library ({error}). On Debian or Ubuntu, run: "
+                f"sudo apt install {debian_package(name)}"
+            ) from error
+
+
+def debian_package(library: str) -> str:
+    """libxcb-cursor.so.0 -> libxcb-cursor0, and libX11.so.6 -> libx11-6."""
+    hyphenated = re.sub(r"(?<=\d)\.so\.", "-", library)
+    return PACKAGES.get(library, hyphenated.replace(".so.", "").lower())

@@ -1,0 +1,97 @@
+"""The bar that plays, steps and seeks."""
+
+import math
+from collections.abc import Callable
+
+from PySide6.QtCore import QPointF, QSize, Qt, Signal
+from PySide6.QtGui import QAction, QIcon, QKeySequence, QPainter, QPixmap
+from PySide6.QtWidgets import QComboBox, QLabel, QToolBar
+
+from core.streams.snapshot import Snapshot
+from core.streams.source import SourceInfo
+
+from ..formats import clock
+from ..panels.timeline import Timeline
+from .theme import colour
+
+SPEEDS = (0.1, 0.25, 0.5, 1, 2, 5, 10, 30, 100, 1000, math.inf)
+# Polygons on a 16 x 16 grid, as x, y, x, y, ...
+GLYPHS: dict[str, list[tuple[int, ...]]] = {
+    "play": [(4, 2, 14, 8, 4, 14)],
+    "pause": [(3, 2, 7, 2, 7, 14, 3, 14), (9, 2, 13, 2, 13, 14, 9, 14)],
+    "back": [(13, 3, 5, 8, 13, 13), (3, 3, 5, 3, 5, 13, 3, 13)],
+    "forward": [(3, 3, 11, 8, 3, 13), (11, 3, 13, 3, 13, 13, 11, 13)],
+}
+
+
+class Transport(QToolBar):
+    changed = Signal()  # playing, speed or channel
+    stepped = Signal(bool)  # forward, or back
+
+    def __init__(self, info: SourceInfo, noun: str) -> None:
+        super().__init__("Playback", movable=False, iconSize=QSize(16, 16))
+        self.setObjectName("transport")
+        self.toggleViewAction().setVisible(False)
+        self.playing = True
+        self._duration = clock(info.duration_s)
+        self._button(f"Previous {noun}", "Left", "back", lambda: self.stepped.emit(False))
+        self.play = self._button("Play or pause", "Space", "pause", self._toggle)
+        self._button(f"Next {noun}", "Right", "forward", lambda: self.stepped.emit(True))
+
+        self.speed = QComboBox()
+        for speed in SPEEDS:
+            self.speed.addItem(f"{speed:g}×" if math.isfinite(speed) else "Flat out", speed)
+        self.speed.setCurrentIndex(SPEEDS.index(1))
+        self.timeline = Timeline()
+        self.timeline.duration_s = info.duration_s
+        self.time = QLabel(alignment=Qt.AlignmentFlag.AlignCenter)
+        longest = f" {self._duration}.0 / {self._duration} "
+        self.time.setFixedSize(self.fontMetrics().horizontalAdvance(longest) + 12, 24)
+        self.channel = QComboBox()
+        self.channel.addItems(info.channels)
+        self.channel.setCurrentText(info.channel)
+        self.channel.setEnabled(len(info.channels) > 1)
+        for widget in (self.speed, self.timeline, self.time, self.channel):
+            self.addWidget(widget)
+        for box, name in ((self.speed, "Speed"), (self.channel, "Channel")):
+            box.setToolTip(name)
+            box.setAccessibleName(name)
+            box.currentIndexChanged.connect(self.changed)
+
+    def set_playing(self, playing: bool) -> None:
+        if playing != self.playing:
+            self.playing = playing
+            self.play.setIcon(_icon("pause" if playing else "play"))
+            self.changed.emit()
+
+    def shift_speed(self, by: int) -> None:
+        self.speed.setCurrentIndex(min(max(self.speed.currentIndex() + by, 0), len(SPEEDS) - 1))
+
+    def display(self, snapshot: Snapshot) -> None:
+        self.timeline.display(snapshot)
+        self.time.setText(f"{clock(snapshot.position_s, 1)} / {self._duration}")
+
+    def _toggle(self) -> None:
+        self.set_playing(not self.playing)
+
+    def _button(self, title: str, key: str, glyph: str, slot: Callable[[], None]) -> QAction:
+        action = self.addAction(_icon(glyph), f"{title} ({key})")
+        action.setShortcut(QKeySequence(key))
+        action.triggered.connect(slot)
+        return action
+
+
+def _icon(glyph: str) -> QIcon:
+    """In a blue that suits both themes."""
+    pixmap = QPixmap(64, 64)
+    pixmap.fill(Qt.GlobalColor.transparent)
+    with QPainter(pixmap) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.scale(4, 4)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(colour("#4c94d8"))
+        for points in GLYPHS[glyph]:
+            painter.drawPolygon(
+                [QPointF(*xy) for xy in zip(points[::2], points[1::2], strict=True)]
+            )
+    return QIcon(pixmap)

@@ -1,0 +1,127 @@
+"""Scores as running totals, so that stretches and recordings can be added up."""
+
+from dataclasses import astuple, dataclass
+
+import numpy as np
+
+from ..filtering.tables import Estimates
+from ..streams.source import Labels
+from .matching import match
+
+BINS = 5  # of the calibration error, as in the GBF paper
+FLAGGED, MISSED, UNLABELLED = -2, -1, -1  # the confusion matrix's extra columns, and extra row
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Missed and flagged observations, and estimates of nothing, all count as errors."""
+
+    confusion: np.ndarray  # (K + 1, K + 2) [truth, estimate]
+    covered: np.ndarray  # (K,) labels that were in the set
+    set_sizes: float  # summed over all estimates
+    squared_error: float  # summed over the estimates that have a label
+    overconfidence: np.ndarray  # (BINS,) confidence less correctness, summed by confidence
+
+    @classmethod
+    def empty(cls, states: int) -> "Tally":
+        return cls(np.zeros((states + 1, states + 2), int), np.zeros(states), 0, 0, np.zeros(BINS))
+
+    @classmethod
+    def of(
+        cls,
+        estimates: Estimates,
+        labels: Labels,
+        tolerance_s: float,
+        start_s: float = -np.inf,
+        stop_s: float = np.inf,
+    ) -> "Tally":
+        """Score [start_s, stop_s). A pair belongs to its label's time, so stretches add exactly."""
+        states = len(estimates.states)
+        labels = labels.between(start_s - 3 * tolerance_s, stop_s + 3 * tolerance_s)
+        paired = match(estimates.time_s, labels.time_s, tolerance_s)
+
+        def counts(time_s: np.ndarray) -> np.ndarray:
+            return (start_s <= time_s) & (time_s < stop_s) & labels.scored(time_s)
+
+        missed = counts(labels.time_s)
+        missed[paired[paired >= 0]] = False
+        kept = counts(np.where(paired >= 0, np.append(labels.time_s, 0)[paired], estimates.time_s))
+        estimates, truth = estimates[kept], np.append(labels.state, UNLABELLED)[paired[kept]]
+        state, belief, sets = estimates.state, estimates.belief, estimates.sets
+
+        confusion = cls.empty(states).confusion
+        np.add.at(confusion, (truth, np.where(state < 0, FLAGGED, state)), 1)
+        np.add.at(confusion, (labels.state[missed], MISSED), 1)
+        is_true = truth[:, None] == np.arange(states)
+        judged = (truth >= 0) & (state >= 0)
+        confidence = belief.max(axis=1)[judged]
+        bins = np.minimum(np.ceil(confidence * BINS).astype(int), BINS) - 1
+        return cls(
+            confusion,
+            covered=(sets & is_true).sum(axis=0),
+            set_sizes=float(sets.sum()),
+            squared_error=float(((belief - is_true) ** 2)[truth >= 0].sum()),
+            overconfidence=np.bincount(bins, confidence - (state == truth)[judged], BINS),
+        )
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+
+    @property
+    def labelled(self) -> np.ndarray:
+        """(K,) labels of each state."""
+        return self.confusion[:UNLABELLED].sum(axis=1)
+
+    @property
+    def correct(self) -> np.ndarray:
+        return self.confusion.diagonal()[:-1]
+
+    @property
+    def answered(self) -> int:
+        """Labels that got an unflagged estimate."""
+        return int(self.confusion[:UNLABELLED, :FLAGGED].sum())
+
+    @property
+    def estimated(self) -> int:
+        return int(self.confusion[:, :MISSED].sum())
+
+    @property
+    def accuracy(self) -> float:
+        invented = self.confusion[UNLABELLED, :FLAGGED].sum()
+        return share(self.correct.sum(), self.labelled.sum() + invented)
+
+    @property
+    def macro_f1(self) -> float:
+        """Over the states that occur in the labels."""
+        present = self.labelled > 0
+        total = self.labelled + self.confusion[:, :FLAGGED].sum(axis=0)
+        return share((2 * self.correct[present] / total[present]).sum(), present.sum())
+
+    @property
+    def coverage(self) -> float:
+        return share(self.covered.sum(), self.labelled.sum())
+
+    @property
+    def set_size(self) -> float:
+        return share(self.set_sizes, self.estimated)
+
+    @property
+    def flagged(self) -> float:
+        return share(self.confusion[:, FLAGGED].sum(), self.estimated)
+
+    @property
+    def brier(self) -> float:
+        return share(self.squared_error, self.confusion[:UNLABELLED, :MISSED].sum())
+
+    @property
+    def ece(self) -> float:
+        return share(np.abs(self.overconfidence).sum(), self.answered)
+
+    def summary(self) -> dict[str, float]:
+        names = ("accuracy", "macro_f1", "coverage", "set_size", "brier", "ece", "flagged")
+        return {name: getattr(self, name) for name in names}
+
+
+def share(part: float, whole: float) -> float:
+    """NaN when there is nothing to measure."""
+    return float(part / whole) if whole else float("nan")

@@ -1,0 +1,110 @@
+"""Running a function of rows on the CPU or the GPU, with as little overhead as each allows."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..errors import BeliefscopeError
+
+RowFunction = Callable[..., Tensor]  # (T, width) columns -> (T, outputs); rows are independent
+
+
+def choose_device(name: str) -> torch.device:
+    """`auto` is the GPU when there is one."""
+    if name == "cpu":
+        return torch.device("cpu")
+    if torch.cuda.is_available():
+        return torch.device("cuda")
+    if name == "cuda":
+        raise BeliefscopeError("No CUDA GPU is available to PyTorch. Use --device cpu or auto.")
+    return torch.device("cpu")
+
+
+def device_title(device: torch.device) -> str:
+    return f"GPU: {torch.cuda.get_device_name(device)}" if device.type == "cuda" else "CPU"
+
+
+class BatchRunner:
+    """Applies a row function to NumPy columns of any length, `batch` rows at a time.
+
+    Two slots take turns, so on a GPU one batch is packed and copied while the other computes.
+    """
+
+    def __init__(self, function: RowFunction, device: torch.device, batch: int) -> None:
+        self._function, self._device, self._batch = function, device, batch
+        self._slots: dict[tuple[int, int], _Slot] = {}
+
+    @torch.inference_mode()
+    def __call__(self, *columns: np.ndarray) -> np.ndarray:
+        results: list[np.ndarray] = []
+        running: list[_Slot] = []
+        for turn, start in enumerate(range(0, len(columns[0]), self._batch)):
+            if len(running) == 2:
+                results.append(running.pop(0).collect())
+            part = [column[start : start + self._batch] for column in columns]
+            running.append(slot := self._slot(part, turn % 2))
+            slot.launch(part)
+        return np.concatenate(results + [slot.collect() for slot in running])
+
+    def _slot(self, part: list[np.ndarray], turn: int) -> "_Slot":
+        """Sizes go up by factors of eight, which keeps the captured graphs few."""
+        size = self._batch
+        while size // 8 >= len(part[0]):
+            size //= 8
+        if (size, turn) not in self._slots:
+            kind = _GraphSlot if self._device.type == "cuda" else _Slot
+            widths = [column.shape[1] for column in part]
+            self._slots[size, turn] = kind(self._function, widths, size, self._device)
+        return self._slots[size, turn]
+
+
+class _Slot:
+    """One buffer of packed columns, and the result of the function on it."""
+
+    def __init__(
+        self, function: RowFunction, widths: list[int], size: int, device: torch.device
+    ) -> None:
+        self._function, self._widths, self._rows = function, widths, 0
+        self._host = torch.ones(size, sum(widths), pin_memory=device.type == "cuda")
+        self._packed = self._host.numpy()
+
+    def launch(self, columns: list[np.ndarray]) -> None:
+        self._rows = len(columns[0])
+        np.concatenate(columns, axis=1, out=self._packed[: self._rows])
+        self._run()
+
+    def collect(self) -> np.ndarray:
+        return self._result.numpy()[: self._rows].astype(np.float64)
+
+    def _run(self) -> None:
+        self._result = self._apply(self._host[: self._rows])
+
+    def _apply(self, packed: Tensor) -> Tensor:
+        return self._function(*packed.split_with_sizes(self._widths, dim=1))
+
+
+class _GraphSlot(_Slot):
+    """Upload, compute and download as one CUDA graph, on a stream of its own."""
+
+    def __init__(
+        self, function: RowFunction, widths: list[int], size: int, device: torch.device
+    ) -> None:
+        super().__init__(function, widths, size, device)
+        self._stream, self._graph = torch.cuda.Stream(device), torch.cuda.CUDAGraph()
+        self._stream.wait_stream(torch.cuda.current_stream(device))
+        with torch.cuda.stream(self._stream):  # libraries must set themselves up before capture
+            self._result = self._apply(self._host.to(device)).cpu().pin_memory()
+        # "thread_local" lets other threads use the GPU during the capture.
+        with torch.cuda.graph(self._graph, stream=self._stream, capture_error_mode="thread_local"):
+            result = self._apply(self._host.to(device, non_blocking=True))
+            self._result.copy_(result, non_blocking=True)
+
+    def collect(self) -> np.ndarray:
+        self._stream.synchronize()
+        return super().collect()
+
+    def _run(self) -> None:
+        with torch.cuda.stream(self._stream):
+            self._graph.replay()

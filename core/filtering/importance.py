@@ -1,0 +1,46 @@
+"""The likelihoods of `gbf`: states are summed exactly, and only the embedding is sampled.
+
+They do not depend on the prior, so any number of observations can go through at once.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..models.cvae import Cvae, Inputs
+from .device import BatchRunner
+from .draws import Draws
+from .tables import Observations
+
+# Draws in a batch. On the CPU the activations stay in cache; on the GPU they fill the chip.
+DRAWS_AT_ONCE = {"cpu": 1024, "cuda": 32768}
+
+
+class Likelihoods(NamedTuple):
+    total: np.ndarray  # (T, K) log p(observation | state), up to a constant per row
+    context: np.ndarray  # (T, K) the context's share of that
+    familiarity: np.ndarray  # (T,) log p(value) under the state that explains it best
+
+
+class ImportanceSampler:
+    def __init__(self, cvae: Cvae, particles: int, seed: int) -> None:
+        device = cvae.bias.device
+        self._cvae, self._particles = cvae, particles
+        self._draws = Draws(cvae.shape.embedding, seed, device)
+        self._run = BatchRunner(self._rows, device, DRAWS_AT_ONCE[device.type] // particles)
+
+    def __call__(self, observations: Observations) -> Likelihoods:
+        columns = (getattr(observations, name) for name in Inputs._fields)
+        result = self._run(Draws.keys(observations.time_s), *columns)
+        states = self._cvae.shape.states
+        return Likelihoods(result[:, :states], result[:, states:-1], result[:, -1])
+
+    def _rows(self, keys: Tensor, *columns: Tensor) -> Tensor:
+        inputs = Inputs(*columns)
+        # All states share their draws, so that sampling error largely cancels between them.
+        evidence = self._cvae.log_evidence(inputs, self._draws.at(keys, self._particles)[:, None])
+        best = evidence.amax(dim=1, keepdim=True)
+        context = self._cvae.log_context(inputs)
+        return torch.cat([context + self._cvae.temper * (evidence - best), context, best], dim=1)

@@ -1,0 +1,82 @@
+"""From what a user names to a source or a model."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .domains import all_domains
+from .errors import BeliefscopeError
+from .paths import ASSETS
+from .streams.runfile import is_run_file, read_run
+from .streams.source import Source, fingerprint
+
+if TYPE_CHECKING:
+    from .models.model import Model
+
+
+def open_source(address: str | os.PathLike[str], channel: str | None = None) -> Source:
+    """Open a recording, a demo, or the recording that a run file was made from."""
+    address = os.fspath(address)
+    if is_run_file(Path(address)):
+        return _source_of_run(Path(address), channel)
+    domains = all_domains()
+    for domain in domains:
+        if domain.claims(address):
+            return domain.open(address, channel)
+    if address.startswith("demo:"):
+        demos = ", ".join(demo for domain in domains for demo in domain.demos)
+        raise BeliefscopeError(f"There is no {address}. The demos are {demos}.")
+    if not Path(address).exists():
+        raise BeliefscopeError(f"{_without_password(address)} does not exist.")
+    kinds = ", ".join(suffix for domain in domains for suffix in domain.suffixes)
+    raise BeliefscopeError(f"{address} is not a recording. Open a {kinds} file or a run file.")
+
+
+def expand_folders(addresses: Sequence[str]) -> list[str]:
+    """Replace each folder by the recordings directly inside it."""
+    suffixes = {suffix for domain in all_domains() for suffix in domain.suffixes}
+    expanded = []
+    for address in addresses:
+        found = [address]
+        if Path(address).is_dir():
+            found = sorted(str(p) for p in Path(address).iterdir() if p.suffix.lower() in suffixes)
+            if not found:
+                raise BeliefscopeError(f"The folder {address} holds no recording.")
+        expanded += found
+    return expanded
+
+
+def load_model(path: str | os.PathLike[str] | None = None, domain: str = "ecg") -> Model:
+    """The model in a file, or the one shipped for the domain."""
+    from .models.model import Model
+
+    model = Model.load(Path(path or ASSETS / f"{domain}.safetensors"))
+    if model.domain != domain:
+        raise BeliefscopeError(f"{path} is a model for {model.domain}, not for {domain}.")
+    return model
+
+
+def _source_of_run(path: Path, channel: str | None) -> Source:
+    run = read_run(path)
+    moved = path.with_name(Path(run.source.address).name)
+    for address in (run.source.address, str(moved)):
+        try:
+            if is_run_file(Path(address)) or "://" in address:
+                continue
+            source = open_source(address, run.source.channel)
+        except BeliefscopeError:
+            continue
+        if fingerprint(source) == run.source_fingerprint:
+            return open_source(address, channel) if channel else source
+    raise BeliefscopeError(
+        f"{path} was made from {run.source.address}, which is missing or has changed. "
+        "Put the original recording back, or beside the run file."
+    )
+
+
+def _without_password(address: str) -> str:
+    scheme, mark, rest = address.partition("://")
+    return f"{scheme}{mark}{rest.rpartition('@')[2]}"

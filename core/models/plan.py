@@ -1,0 +1,21 @@
+"""The choices that a user can make about training."""
+
+from dataclasses import dataclass
+
+from ..errors import BeliefscopeError
+from ..filtering.settings import FilterSettings
+
+
+@dataclass(frozen=True)
+class TrainingPlan:
+    effort: float = 1.0  # scales the training data drawn, the steps, and so the time
+    folds: int = 4  # of the cross-validation that scores and calibrates the model
+    seed: int = 0
+    device: str = "auto"
+
+    def __post_init__(self) -> None:
+        FilterSettings(seed=self.seed, device=self.device)
+        if not 0 < self.effort <= 10:
+            raise BeliefscopeError("The effort must be above 0 and at most 10.")
+        if self.folds < 2:
+            raise BeliefscopeError("Cross-validation needs at least 2 folds.")

@@ -1,0 +1,92 @@
+"""Cross-validation over whole recordings: it calibrates a model, and says how good it is."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from scipy.optimize import minimize
+
+from ..filtering.filter import Filter
+from ..filtering.importance import ImportanceSampler
+from ..filtering.recursion import backward, forward
+from ..filtering.settings import METHODS, FilterSettings
+from ..filtering.tables import Estimates, Flag, Observations
+from .model import Model
+
+CALIBRATION_RIDGE = 1e-4  # holds the calibration near none when there is little to go on
+FAMILIAR_QUANTILE = 2e-4  # the share of held-out observations that would be called unfamiliar
+FAMILIAR_MARGIN = 20.0  # nats below that
+
+
+@dataclass(frozen=True)
+class Recording:
+    observations: Observations
+    state: np.ndarray  # (T,) labels, or -1
+
+
+@dataclass(frozen=True)
+class Calibration:
+    temperature: float
+    bias: np.ndarray
+    least_familiarity: float
+
+    def apply(self, model: Model) -> Model:
+        model.cvae.temperature.fill_(self.temperature)
+        model.cvae.bias.copy_(torch.from_numpy(self.bias))
+        return replace(model, least_familiarity=self.least_familiarity)
+
+
+def cross_validate(
+    recordings: Sequence[Recording], folds: int, train: Callable[[list[int]], Model]
+) -> tuple[Model, list[Estimates]]:
+    """`train` makes a model without the recordings whose indices it is given.
+
+    Returns the calibrated model of all recordings, and each recording's smoothed estimates by a
+    model that never saw it. There are none for a single recording.
+    """
+    count, folds = len(recordings), min(folds, len(recordings))
+    models = [train(list(range(fold, count, folds))) for fold in range(folds)] if folds > 1 else []
+    final = train([])
+    if not models:
+        floor = _least_familiarity([final], recordings)
+        return replace(final, least_familiarity=floor), []
+    judges = [models[index % folds] for index in range(count)]
+    calibration = Calibration(*_fit(judges, recordings), _least_familiarity(judges, recordings))
+    filters = [Filter(calibration.apply(judge), FilterSettings(device="cpu")) for judge in judges]
+    held_out = [f.smooth(f.step(r.observations)) for f, r in zip(filters, recordings, strict=True)]
+    return calibration.apply(final), held_out
+
+
+def _least_familiarity(judges: Sequence[Model], recordings: Sequence[Recording]) -> float:
+    scores = []
+    for judge, recording in zip(judges, recordings, strict=True):
+        rows = (recording.state >= 0) & (recording.observations.flag == Flag.NONE)
+        sampler = ImportanceSampler(judge.cvae, METHODS["gbf"], seed=0)
+        scores.append(sampler(recording.observations).familiarity[rows])
+    return float(np.quantile(np.concatenate(scores), FAMILIAR_QUANTILE)) - FAMILIAR_MARGIN
+
+
+def _fit(judges: Sequence[Model], recordings: Sequence[Recording]) -> tuple[float, np.ndarray]:
+    """The temperature and biases with the best Brier score, causal and smoothed together."""
+    raw = [
+        Filter(judge, FilterSettings(device="cpu")).step(recording.observations)
+        for judge, recording in zip(judges, recordings, strict=True)
+    ]
+    states = len(judges[0].states)
+    labelled = max(sum(np.sum(recording.state >= 0) for recording in recordings), 1)
+
+    def brier(parameters: np.ndarray) -> float:
+        total, bias = 0.0, np.append(0, parameters[1:])
+        for judge, estimates, recording in zip(judges, raw, recordings, strict=True):
+            chain, restart = judge.chain, estimates.restart
+            log_likelihood = estimates.log_likelihood / np.exp(parameters[0]) + bias
+            log_prior, causal = forward(chain, chain.log_initial, log_likelihood, restart)
+            rows = (recording.state >= 0) & (estimates.flag == Flag.NONE)
+            truth = np.eye(states)[recording.state[rows]]
+            for log_belief in (causal, backward(chain, log_prior, causal, restart)):
+                total += np.square(np.exp(log_belief[rows]) - truth).sum() / 2
+        return float(total / labelled + CALIBRATION_RIDGE * parameters @ parameters)
+
+    best = minimize(brier, np.zeros(states), method="L-BFGS-B", tol=1e-6).x
+    return float(np.exp(best[0])), np.append(0, best[1:])

@@ -1,0 +1,59 @@
+"""Samples to estimates. Replay and batch analysis are this at different chunk sizes."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from .domains import get_domain
+from .filtering.filter import Filter
+from .filtering.settings import FilterSettings
+from .filtering.tables import Estimates
+from .models.model import Model
+from .streams.noise import Noise
+
+
+class Pipeline:
+    """noise -> front end -> filter. Feed it consecutive chunks of any size, then finish.
+
+    `noise` maps kinds of noise to the levels to add. `known_times` are the seconds at which to
+    observe, such as annotated beats, in place of those that the front end would find.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        rate_hz: float,
+        settings: FilterSettings | None = None,
+        noise: Mapping[str, float] | None = None,
+        known_times: np.ndarray | None = None,
+    ) -> None:
+        self.domain = get_domain(model.domain)
+        self.filter = Filter(model, settings or FilterSettings())
+        self._rate_hz, self._known_times = rate_hz, known_times
+        self.restart(0, self.filter.settings, noise or {})
+
+    def restart(self, start: int, settings: FilterSettings, noise: Mapping[str, float]) -> None:
+        """Forget the past, and expect sample `start` of the recording next."""
+        self.noise = Noise(self.domain.noise_kinds, noise, settings.seed)
+        self.filter.reset(settings)
+        self.front_end = self.domain.front_end(
+            self.filter.model, self._rate_hz, start, self.filter.device, self._known_times
+        )
+        self.fed = start
+
+    def spoil(self, samples: np.ndarray) -> np.ndarray:
+        """The next chunk, with its noise."""
+        start, self.fed = self.fed, self.fed + len(samples)
+        return self.noise.apply(samples, start, self._rate_hz)
+
+    def feed(self, samples: np.ndarray) -> Estimates:
+        """The estimates that this chunk completes, which may be none."""
+        return self.filter.step(self.front_end.feed(self.spoil(samples)))
+
+    def finish(self) -> Estimates:
+        """The estimates still owed when the recording ends."""
+        return self.filter.step(self.front_end.finish())
+
+    def smooth(self, estimates: Estimates) -> Estimates:
+        """Revise all the estimates of a recording by what came after each."""
+        return self.filter.smooth(estimates)

@@ -1,0 +1,62 @@
+"""Saving a run as its pair of files, without ever replacing anything else."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import BeliefscopeError
+from ..files import replacing
+from ..filtering.tables import Flag
+from .runfile import Run, is_run_file, read_run, write_run
+from .source import Source, fingerprint
+
+HEADER = ("time_s", "state", "set", "flag", "truth")
+ROWS_AT_ONCE = 2**15
+
+
+def claim_outputs(source: Source, folder: Path, stem: str) -> tuple[Path, Path]:
+    """The paths of the CSV and the run file. They may hold an earlier result for this source."""
+    table, run_file = folder / f"{stem}.csv", folder / f"{stem}.h5"
+    if run_file.exists():
+        earlier = read_run(run_file) if is_run_file(run_file) else None
+        if not earlier or not (
+            earlier.source.address == source.info.address
+            or earlier.source_fingerprint == fingerprint(source)
+        ):
+            raise _in_the_way(run_file)
+    if table.exists():
+        with table.open("rb") as file:
+            if not run_file.exists() or not file.read(64).startswith(",".join(HEADER).encode()):
+                raise _in_the_way(table)
+    return table, run_file
+
+
+def export(run: Run, table: Path, run_file: Path) -> None:
+    write_run(run, run_file)
+    with replacing(table) as draft, draft.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow([*HEADER, *(f"p_{state}" for state in run.estimates.states)])
+        names = np.array([*run.estimates.states, ""])  # -1 is no state
+        flags = np.array([flag.word for flag in Flag])
+        for start in range(0, len(run.estimates), ROWS_AT_ONCE):
+            rows = slice(start, start + ROWS_AT_ONCE)
+            part = run.estimates[rows]
+            _, example, which = np.unique(
+                (sets := part.sets) @ 2 ** np.arange(len(part.states)), True, True
+            )
+            set_names = np.array(["|".join(names[:-1][members]) for members in sets[example]])
+            words = (names[part.state], set_names[which], flags[part.flag], names[run.truth[rows]])
+            numbers = [
+                [f"{number:.6f}" for number in column.tolist()]
+                for column in (part.time_s, *part.belief.T)
+            ]
+            writer.writerows(
+                zip(numbers[0], *(w.tolist() for w in words), *numbers[1:], strict=True)
+            )
+
+
+def _in_the_way(path: Path) -> BeliefscopeError:
+    return BeliefscopeError(
+        f"{path} exists and is not an earlier result for this recording. Choose another folder."
+    )
