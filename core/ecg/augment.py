@@ -52,6 +52,8 @@ class Augmenter:
             patient = int(rng.integers(len(self._patients)))
             signal, labels = _recorded(rng, self._patients[patient])
         signal = signal - np.nanmedian(signal[::16])
+        if rng.random() < 0.6:
+            signal = np.convolve(signal, _reshaping(rng), mode="same")
         height = _height(signal, labels)
         if rng.random() < 0.55:
             for index in rng.integers(len(self._noises), size=rng.integers(1, 3)):
@@ -118,6 +120,13 @@ def _simulated(rng: np.random.Generator) -> tuple[np.ndarray, Labels]:
     source = SimulatedEcg(int(rng.integers(1000, 2**31)), EXCERPT_S, script, varied=True)
     assert source.labels is not None
     return resample(source.read(0, source.info.samples), SIMULATED_RATE_HZ), source.labels
+
+
+def _reshaping(rng: np.random.Generator) -> np.ndarray:
+    """A filter that gives every wave another outline: a blur, and an echo within 45 ms."""
+    offsets, blur = np.arange(-10, 11), rng.uniform(0.3, 1.5)
+    direct, echo = (np.exp(-0.5 * ((offsets - at) / blur) ** 2) for at in (0, rng.uniform(-6, 6)))
+    return direct / direct.sum() + rng.uniform(-0.6, 0.8) * echo / echo.sum()
 
 
 def _height(signal: np.ndarray, labels: Labels) -> float:

@@ -49,7 +49,7 @@ def _irregularity(intervals: np.ndarray, lag: int, share: float) -> float:
     changes = np.empty(len(intervals) - lag)
     for index in range(len(changes)):
         changes[index] = abs(intervals[index] - intervals[index + lag])
-    return float(np.log(quantile(changes, share, 0.04) + 0.01) + 3)
+    return float(np.log(quantile(changes, share, 0.04) + 0.004) + 3.2)
 
 
 @jit

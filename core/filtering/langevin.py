@@ -41,14 +41,15 @@ def adamw_sgld(
         position <- (1 - h decay) position - h P mean(gradient) + sqrt(2 h P) kick
 
     P is Adam's preconditioner. The paper prints the noise as sqrt(h), which samples exp(-2 L);
-    sqrt(2 h P) balances the drift and samples exp(-L). `position` is changed in place.
+    sqrt(2 h P) balances the drift and samples exp(-L). P is pooled over the particles, since one
+    that follows each particle's own path biases its spread. `position` is changed in place.
     """
-    mean, square = torch.zeros_like(position), torch.zeros_like(position)
+    mean, square = torch.zeros_like(position), torch.zeros_like(position[0])
     for step, kick in enumerate(kicks.unbind(), start=1):
         slope = gradient(position)
         # These weights fold in Adam's correction for starting the averages from zero.
         mean.lerp_(slope, (1 - MOMENTUM) / (1 - MOMENTUM**step))
-        square.lerp_(slope.square_(), (1 - MEMORY) / (1 - MEMORY**step))
+        square.lerp_(slope.square_().mean(dim=0), (1 - MEMORY) / (1 - MEMORY**step))
         scale = square.sqrt().add_(DAMPING)
         position.mul_(1 - step_size * weight_decay).addcdiv_(mean, scale, value=-step_size)
         position.addcdiv_(kick, scale.sqrt_(), value=math.sqrt(2 * step_size))

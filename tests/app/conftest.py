@@ -1,0 +1,39 @@
+import gc
+
+import pytest
+from PySide6.QtCore import QEvent, QSettings, QThread
+from PySide6.QtWidgets import QApplication
+
+from app.window.application import prepare
+from app.window.main_window import MainWindow
+from app.window.worker import Controls
+
+
+@pytest.fixture(scope="session")
+def application(qapp):
+    collector = prepare(qapp, "dark")
+    yield qapp
+    collector.timer.stop()
+    gc.enable()
+
+
+@pytest.fixture
+def windows(application, tmp_path):
+    """Makes real windows, and afterwards checks that closing them left no thread behind."""
+    made = []
+
+    def make(*addresses, **defaults):
+        memory = QSettings(str(tmp_path / "memory.ini"), QSettings.Format.IniFormat)
+        made.append(window := MainWindow(Controls("", **defaults), memory))
+        window.show()
+        window.activateWindow()
+        window.open([str(address) for address in addresses], as_launched=True)
+        return window
+
+    yield make
+    for window in made:
+        threads = window.findChildren(QThread)
+        window.close()
+        assert not any(thread.isRunning() for thread in threads)
+        window.deleteLater()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)

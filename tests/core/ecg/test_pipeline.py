@@ -1,0 +1,197 @@
+"""The shipped model on signals whose right answer is known."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import signal
+
+from core import BeliefscopeError, FilterSettings, Flag, Pipeline, open_source
+from core.ecg.classes import MATCH_S, N, V
+from core.evaluation.matching import truth_at
+from core.evaluation.metrics import Tally
+from core.streams.source import Labels
+from tests.support import causal, simulated, whole
+
+SAMPLES, LABELS = simulated(120)
+
+
+def score(estimates, labels=LABELS, start_s=5):
+    return Tally.of(estimates, labels, MATCH_S, start_s, labels.time_s[-1] - 0.1)
+
+
+@pytest.mark.parametrize("rate_hz", [100, 128, 250, 360, 1000, 2000])
+def test_any_rate_gives_the_labelled_beats(model, rate_hz):
+    samples = signal.resample_poly(SAMPLES, rate_hz, 360, padtype="edge")
+
+    found = causal(model, samples, rate_hz)
+
+    assert len(found) == len(LABELS.time_s)
+    assert np.median(np.abs(found.time_s - LABELS.time_s)) < 0.003
+    assert score(found).accuracy > 0.93
+
+
+@pytest.mark.parametrize(("gain", "offset"), [(-1, 0), (0.25, 0), (4, -300)])
+def test_polarity_gain_and_offset_change_little(model, gain, offset):
+    expected, found = causal(model, SAMPLES), causal(model, gain * SAMPLES + offset)
+    assert np.mean(found.state == expected.state) > 0.98
+
+
+@settings(max_examples=12)
+@given(
+    st.lists(st.integers(0, 21600), max_size=60),
+    st.sampled_from([{}, {"dropout": 10, "motion": 0.2}]),
+)
+def test_chunk_size_does_not_change_the_causal_result(model, cuts, noise):
+    options = {"noise": noise, "settings": FilterSettings(device="cpu")}
+    expected = causal(model, SAMPLES[:21600], **options)
+
+    found = causal(model, SAMPLES[:21600], cuts=sorted(cuts), **options)
+
+    np.testing.assert_array_equal(found.time_s, expected.time_s)
+    np.testing.assert_array_equal(found.flag, expected.flag)
+    np.testing.assert_allclose(found.belief, expected.belief, atol=1e-4)
+
+
+def test_an_estimate_comes_within_one_beat_and_half_a_second_and_within_two_seconds(model):
+    samples, _ = simulated(40, [("ectopy", 14), ("pause", 4), ("vt", 4), ("af", 20)])
+    pipeline, beats, arrivals = Pipeline(model, 360), [], []
+    for stop in range(3, len(samples), 3):
+        for time_s in pipeline.feed(samples[stop - 3 : stop]).time_s:
+            beats.append(time_s)
+            arrivals.append(stop / 360)
+
+    beats, arrivals = np.array(beats), np.array(arrivals)
+    assert np.diff(beats).max() > 3
+    assert (arrivals[:-1] <= beats[1:] + 0.5).all()
+    assert (arrivals <= beats + 2).all()
+
+
+def test_noise_spreads_the_belief_and_widens_the_set(model):
+    tallies = [
+        score(causal(model, SAMPLES, noise={"motion": mv, "white": mv})) for mv in (0, 0.2, 0.5)
+    ]
+    clean, noisy, drowned = (tally.set_size for tally in tallies)
+    assert clean + 0.05 < noisy < drowned - 0.3
+    assert all(tally.coverage > 0.9 for tally in tallies)
+
+
+@pytest.mark.parametrize("level", [0.1, 0.3])
+def test_the_noise_estimate_is_the_white_noise_that_passes_the_filter(model, level):
+    samples, _ = simulated(90, [("sinus", 90)])
+    in_band = level * np.sqrt(38 / 180)
+
+    found = causal(model, samples, noise={"white": level})
+
+    assert np.nanmedian(found.noise[20:]) == pytest.approx(in_band, rel=0.2)
+
+
+def test_a_gap_is_not_analysed_and_the_belief_restarts_after_it(model):
+    samples = SAMPLES.copy()
+    samples[30 * 360 : 40 * 360] = np.nan
+    samples[35 * 360] = np.inf
+
+    found = causal(model, samples)
+
+    assert not len(found.between(30.1, 39.9))
+    assert found.between(40, 50).restart[0]
+    assert np.isfinite(found.log_belief).all()
+    assert score(found, start_s=43).accuracy > 0.93
+
+
+def test_a_flat_start_is_waited_out(model):
+    found = causal(model, np.concatenate([np.zeros(60 * 360, np.float32), SAMPLES]))
+    assert found.time_s[0] > 60
+    assert score(found, Labels(LABELS.time_s + 60, LABELS.state), 65).accuracy > 0.93
+
+
+TIME_S = np.arange(60 * 360) / 360
+RNG = np.random.default_rng(5)
+FOREIGN = {
+    "flat": np.full(len(TIME_S), 0.7),
+    "missing": np.full(len(TIME_S), np.nan),
+    "hiss": 0.02 * RNG.normal(size=len(TIME_S)),
+    "loud noise": RNG.normal(size=len(TIME_S)),
+    "random walk": 0.05 * RNG.normal(size=len(TIME_S)).cumsum(),
+    "sine": np.sin(2 * np.pi * 1.2 * TIME_S),
+    "square": signal.square(2 * np.pi * TIME_S),
+    "chirp": signal.chirp(TIME_S, 0.5, 60, 30),
+    "fibrillation": 0.5
+    * np.sin(2 * np.pi * (5 * TIME_S + 0.02 * RNG.normal(size=len(TIME_S)).cumsum())),
+    "microvolts taken for millivolts": 1000 * SAMPLES,
+}
+
+
+@pytest.mark.parametrize("name", FOREIGN)
+def test_what_is_not_an_ecg_is_never_normal(model, name):
+    assert N not in causal(model, FOREIGN[name]).state
+
+
+@pytest.mark.parametrize(
+    ("script", "from_s"),
+    [
+        ([("bigeminy", 90)], 8),
+        ([("vt", 90)], 8),
+        ([("sinus", 30), ("vt", 600), ("sinus", 30)], 5),
+    ],
+    ids=["starts in bigeminy", "starts in VT", "ten minutes of VT"],
+)
+@pytest.mark.parametrize("seed", [3, 4])
+def test_adapting_never_makes_ventricular_beats_normal(model, script, from_s, seed):
+    samples, labels = simulated(sum(seconds for _, seconds in script), script, seed)
+
+    tally = score(causal(model, samples), labels, from_s)
+
+    assert tally.confusion[V, N] == 0
+    assert tally.accuracy > 0.97
+
+
+def test_a_change_of_lead_midway_is_got_over(model):
+    (first, _), (second, labels) = (simulated(90, [("sinus", 90)], seed) for seed in (3, 4))
+    other_lead = np.convolve(second, [-0.3, *[0] * 6, 0.8], mode="same")
+
+    found = causal(model, np.concatenate([first, -other_lead]))
+
+    assert (found.between(120, 179).state == N).all()
+    assert len(found.between(90, 180)) == pytest.approx(len(labels.time_s), abs=1)
+
+
+def test_real_ventricular_beats_held_for_ten_minutes_are_never_normal(model, data):
+    """Real beats of a training record, laid end to end at 150 a minute."""
+    source = open_source(data / "mitdb" / "119.hea")
+    samples, labels = whole(source), source.labels
+    peaks = np.rint(labels.time_s[labels.state == V][1:-1] * 360).astype(int)
+    beats = signal.detrend(samples[np.resize(peaks, 1500)[:, None] + np.arange(-44, 100)])
+    run = (beats - np.linspace(beats[:, 0], beats[:, -1], 144, axis=1)).ravel()
+
+    for lead_in in (samples[: 60 * 360], samples[:1]):
+        found = causal(model, np.concatenate([lead_in, run + lead_in[-1]]))
+        during = found.between(len(lead_in) / 360 + 5, np.inf)
+        assert len(during) > 1450
+        assert N not in during.state
+
+
+def test_known_times_replace_the_detector(model):
+    found = causal(model, SAMPLES, known_times=LABELS.time_s[::2])
+    assert np.array_equal(truth_at(found.time_s, LABELS, 0.06), LABELS.state[::2])
+
+
+def test_a_beat_cut_by_a_gap_is_flagged(model):
+    samples = SAMPLES.copy()
+    samples[int((LABELS.time_s[20] + 0.3) * 360)] = np.nan
+    assert causal(model, samples).flag[19:22].tolist() == [Flag.NONE, Flag.ARTEFACT, Flag.NONE]
+
+
+@pytest.mark.parametrize(
+    ("work", "message"),
+    [
+        (lambda model: Pipeline(model, 50), "sampled at 50 Hz"),
+        (lambda model: Pipeline(model, float("nan")), "sampled at nan Hz"),
+        (lambda model: Pipeline(model, 360).feed(np.zeros((100, 2))), "one lead at a time"),
+        (lambda model: Pipeline(model, 360, noise={"pink": 1}), "no noise pink"),
+        (lambda model: Pipeline(model, 360, noise={"white": -1}), "from 0 to 1 mV"),
+    ],
+)
+def test_misuse_is_named(model, work, message):
+    with pytest.raises(BeliefscopeError, match=message):
+        work(model)

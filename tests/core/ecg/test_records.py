@@ -1,0 +1,114 @@
+import shutil
+
+import numpy as np
+import pytest
+import wfdb
+
+from core import BeliefscopeError, open_source
+from core.ecg.classes import N, V
+from core.streams.source import chunks, fingerprint
+from tests.support import simulated, whole, write_wfdb
+
+SAMPLES, _ = simulated(30)
+
+
+@pytest.mark.parametrize(("unit", "per_mv"), [("mV", 1), ("mv", 1), ("uV", 1e3), ("V", 1e-3)])
+def test_any_unit_is_read_as_millivolts(tmp_path, unit, per_mv):
+    path = write_wfdb(tmp_path / "a", {"II": SAMPLES * per_mv}, unit=unit)
+    np.testing.assert_allclose(whole(open_source(path)), SAMPLES, atol=1e-3)
+
+
+def test_lead_two_is_preferred_and_any_lead_can_be_chosen(tmp_path):
+    path = write_wfdb(tmp_path / "a", {"PLETH": SAMPLES, "V5": -SAMPLES, "MLII": SAMPLES})
+
+    assert open_source(path).info.channel == "MLII"
+    assert open_source(path).info.channels == ("V5", "MLII")
+    np.testing.assert_allclose(whole(open_source(path, "v5")), -SAMPLES, atol=1e-3)
+    with pytest.raises(BeliefscopeError, match=r"no ECG lead aVF\. It has V5, MLII"):
+        open_source(path, "aVF")
+
+
+def test_a_record_opens_by_its_bare_name_or_any_of_its_files(tmp_path):
+    write_wfdb(tmp_path / "a", {"II": SAMPLES})
+    names = ("a", "a.hea", "a.dat")
+    assert len({fingerprint(open_source(tmp_path / name)) for name in names}) == 1
+
+
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda text: text.replace(b"\n", b"\r\n"),
+        lambda text: text.replace(b" ", b"\t"),
+        lambda text: b"# a title\n\n" + text + b"\n\n",
+        lambda text: text.rstrip(),
+        lambda text: b"\xef\xbb\xbf" + text,
+    ],
+    ids=["CRLF", "tabs", "title and empty rows", "no last newline", "byte order mark"],
+)
+def test_a_header_as_editors_save_it_gives_the_same_signal(tmp_path, resave):
+    path = write_wfdb(tmp_path / "a", {"II": SAMPLES})
+    path.write_bytes(resave(path.read_bytes()))
+    np.testing.assert_allclose(whole(open_source(path)), SAMPLES, atol=1e-3)
+
+
+def truncate(path):
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2 + 1])
+
+
+def edit(path, old, new):
+    path.write_text(path.read_text().replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda path: path.unlink(), "does not exist"),
+        (lambda path: path.write_bytes(b""), "not a WFDB header"),
+        (lambda path: path.write_bytes(bytes(range(256))), "not a WFDB header"),
+        (lambda path: path.with_suffix(".dat").unlink(), "missing or damaged"),
+        (lambda path: truncate(path.with_suffix(".dat")), "truncated"),
+        (lambda path: path.with_suffix(".atr").write_bytes(b"\xff" * 7), "a.atr is damaged"),
+        (lambda path: edit(path, "/mV", "/mmHg"), "holds no ECG"),
+        (lambda path: edit(path, " 360 ", " 60 "), "sampled at 60 Hz"),
+        (lambda path: edit(path, " 10800", " 9999999999999"), "more than 31 days"),
+    ],
+)
+def test_a_bad_record_is_refused_on_opening_with_its_cause(tmp_path, spoil, message):
+    spoil(path := write_wfdb(tmp_path / "a", {"II": SAMPLES}))
+    with pytest.raises(BeliefscopeError, match=message):
+        open_source(path)
+
+
+@pytest.mark.parametrize("record", ["208", "233"], ids=["FLAC", "format 212"])
+def test_chunks_of_a_real_record_are_the_whole(data, record):
+    path = data / "mitdb" / record
+    expected = wfdb.read_record(path, layout="uniform").signals.values[:, 0]
+    found = np.concatenate(list(chunks(open_source(path), 77_777)))
+    np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
+def test_labels_are_mapped_and_flutter_is_left_unscored(data, tmp_path):
+    labels = open_source(data / "mitdb" / "207").labels
+    assert np.bincount(labels.state)[[N, V]].tolist() == [1457 + 86, 105 + 105]
+    assert np.diff(labels.unscored).sum() == pytest.approx(143, abs=1)
+    for suffix in (".hea", ".dat"):
+        shutil.copy(data / "mitdb" / f"207{suffix}", tmp_path)
+    assert open_source(tmp_path / "207").labels is None
+
+
+@pytest.mark.parametrize(
+    ("name", "leads", "rate_hz", "count", "missing"),
+    [
+        ("3000003_0003", ("II", "V"), 125, 1028, 0),
+        ("a103l-no-len", ("II", "V"), 250, 82500, 0),
+        ("v102s", ("II", "V"), 250, 75000, 3),
+        ("mixedsignals", ("II", "III", "V"), 249.89, 57600, 1024),
+        ("041s/041s", ("III", "I", "V"), 500, 8000, 0),
+        ("s25047/s25047-2704-05-04-10-44", ("II", "V"), 125, 543240, 26462),
+    ],
+)
+def test_other_layouts_give_their_listed_values(formats, name, leads, rate_hz, count, missing):
+    source = open_source(formats / name)
+    samples = np.concatenate(list(chunks(source, 7001)))
+    assert (source.info.channels, source.info.rate_hz) == (leads, pytest.approx(rate_hz))
+    assert (len(samples), np.isnan(samples).sum()) == (count, missing)

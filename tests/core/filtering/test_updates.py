@@ -1,0 +1,114 @@
+"""The two measurement updates, each against an answer reached another way."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from scipy import stats
+from scipy.special import logsumexp
+
+from core import FilterSettings, Flag
+from core.filtering import langevin
+from core.filtering.filter import Filter
+from core.models.cvae import DEGREES, Cvae, CvaeShape, Inputs
+from tests.reference import PlainAlgorithm1
+from tests.support import observe, simulated
+
+
+@pytest.fixture(scope="module")
+def beats(model):
+    return observe(model, simulated(60)[0])
+
+
+def test_importance_sampling_converges_to_the_integral_by_quadrature():
+    torch.manual_seed(0)
+    cvae = Cvae(CvaeShape(states=3, values=4, context=2, embedding=1, hidden=16)).eval()
+    cvae.requires_grad_(False).last.weight.mul_(6)
+    cvae.encoder[-1].bias.fill_(1.2)  # a wide proposal that is off centre
+    inputs = Inputs(torch.randn(1, 4), torch.randn(1, 4), torch.rand(1, 4) + 0.3, torch.randn(1, 2))
+    grid = torch.linspace(-8, 8, 4001)
+    latent = cvae.each_state(grid.view(1, 1, -1, 1).expand(1, 3, -1, 1))[0]
+    centre, variance = cvae.moments(cvae.decode(cvae.prepare(inputs), latent), *inputs[1:3])
+    density = stats.t.logpdf(inputs.value, DEGREES, centre, variance.sqrt()).sum(axis=-1)
+    integral = logsumexp(density + stats.norm.logpdf(grid), axis=1) + np.log(16 / 4000)
+
+    sampled = cvae.log_evidence(inputs, torch.randn(1, 1, 200_000, 1))[0]
+
+    omitted_constant = 4 * stats.t.logpdf(0, DEGREES)
+    np.testing.assert_allclose(sampled + omitted_constant, integral, atol=0.01)
+
+
+def test_the_written_out_gradient_is_autograds(model, beats):
+    cvae, inputs = model.cvae, Inputs.of(beats[20:21])
+    torch.manual_seed(0)
+    latent = torch.randn(32, cvae.shape.states + cvae.shape.embedding).requires_grad_()
+    misfit = cvae.misfit(cvae.decode(cvae.prepare(inputs), latent), *inputs[:3])
+    (expected,) = torch.autograd.grad(misfit.sum(), latent)
+
+    found = cvae.misfit_gradient(inputs)(latent.detach())
+
+    torch.testing.assert_close(found, expected, rtol=1e-3, atol=1e-2)
+
+
+def test_the_sampler_draws_from_exp_of_minus_the_energy():
+    """Equation 14 as printed would give half these variances."""
+    mean, variance = torch.tensor([1.0, -2.0]), torch.tensor([0.25, 2.0])
+    torch.manual_seed(0)
+    start, kicks = 2 * torch.randn(4000, 2), torch.randn(2500, 4000, 2)
+
+    samples = langevin.adamw_sgld(lambda x: (x - mean) / variance, start, kicks, 0.01, 0)
+
+    torch.testing.assert_close(samples.mean(dim=0), mean, atol=0.08, rtol=0)
+    torch.testing.assert_close(samples.var(dim=0), variance, atol=0, rtol=0.07)
+
+
+def test_a_few_fast_langevin_steps_are_exactly_the_plain_ones(model, beats, monkeypatch):
+    monkeypatch.setattr(langevin, "STEPS", 4)
+    sampler, prior = (
+        langevin.LangevinSampler(model.cvae, 32, 0),
+        np.array([0.5, 0.1, 0.2, 0.1, 0.1]),
+    )
+    for row in (9, 10, 25):
+        beat = beats[row : row + 1]
+        context = model.cvae.log_context(Inputs.of(beat))[0].numpy()
+        found = np.exp(sampler(beat, np.log(prior) + context))
+        expected = PlainAlgorithm1(model.cvae, model.chain).update(beat, prior, steps=4)
+        np.testing.assert_allclose(found, expected, atol=2e-3)
+
+
+def test_gbf_langevin_follows_plain_algorithm_1_along_a_recording(model, beats):
+    """Fifty noisy steps amplify rounding, so a particle may end elsewhere."""
+    stretch = beats[8:32]
+    found = Filter(model, FilterSettings("gbf-langevin", device="cpu")).step(stretch)
+
+    expected = PlainAlgorithm1(model.cvae, model.chain).run(stretch)
+
+    assert len(set(found.state)) > 1
+    assert np.abs(found.belief - expected).mean() < 0.01
+    assert (found.state == expected.argmax(axis=1)).all()
+
+
+def test_both_updates_name_the_same_states(model, beats):
+    exact, sampled = (Filter(model, FilterSettings(m)).step(beats) for m in ("gbf", "gbf-langevin"))
+    assert np.mean(exact.state == sampled.state) > 0.9
+
+
+@pytest.mark.parametrize("method", ["gbf", "gbf-langevin"])
+def test_a_flagged_row_says_nothing_and_restarts_the_chain(model, beats, method):
+    value = beats.value[10:14].copy()
+    value[1] = 30 * (-1) ** np.arange(value.shape[1])
+
+    found = Filter(model, FilterSettings(method)).step(replace(beats[10:14], value=value))
+
+    assert found.flag.tolist() == [Flag.NONE, Flag.UNFAMILIAR, Flag.NONE, Flag.NONE]
+    assert found.state[1] == -1
+    assert found.sets[1].all()
+    np.testing.assert_allclose(found.belief[1], 0.2)
+    np.testing.assert_allclose(found.log_prior[2], model.chain.log_initial)
+
+
+def test_a_seed_repeats_and_another_seed_differs(model, beats):
+    first, again, other = (Filter(model, FilterSettings(seed=s)).step(beats) for s in (1, 1, 2))
+    assert np.array_equal(first.log_belief, again.log_belief)
+    assert not np.array_equal(first.log_belief, other.log_belief)

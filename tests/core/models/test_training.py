@@ -1,0 +1,51 @@
+"""Training and calibration on a made-up domain whose posterior has a closed form."""
+
+import numpy as np
+import torch
+
+from core import FilterSettings
+from core.filtering.filter import Filter
+from core.filtering.recursion import Chain, forward
+from core.filtering.tables import Observations
+from core.models.model import Model
+from core.models.training import Examples, train_cvae
+from core.models.validation import Recording, cross_validate
+from core.progress import silent
+
+TRANSITION, MEANS = np.array([[0.92, 0.08], [0.3, 0.7]]), np.array([[0, 0, 0], [0.15, -0.1, 0.05]])
+
+
+def recording(rng, count=3000):
+    state = np.zeros(count, int)
+    for row in range(1, count):
+        state[row] = rng.random() < TRANSITION[state[row - 1], 1]
+    value = (MEANS[state] + 0.1 * rng.normal(size=(count, 3))).astype(np.float32)
+    zeros, flag = np.zeros_like(value), np.zeros(count, np.uint8)
+    time_s = np.arange(count, dtype=float)
+    columns = (value, zeros, zeros + 0.1, zeros, zeros[:, 0], flag, time_s == 0, zeros)
+    return Recording(Observations(time_s, *columns), state)
+
+
+def test_a_trained_filter_approaches_the_exact_posterior():
+    rng = np.random.default_rng(0)
+    *recordings, test = (recording(rng) for _ in range(5))
+    examples = Examples.join(
+        [Examples(r.observations, r.state, np.full(3000, i)) for i, r in enumerate(recordings)]
+    )
+    chain, left_out = Chain.estimate([r.state for r in recordings], 2), []
+
+    def train(held_out):
+        left_out.append(held_out)
+        allowed = ~np.isin(examples.group, held_out)
+        cvae = train_cvae(examples, allowed, chain, 150, 0, torch.device("cpu"), "", silent)
+        return Model("toy", ("a", "b"), cvae, chain, -np.inf, {}, {}, {})
+
+    model, held_out = cross_validate(recordings, 2, train)
+
+    found = Filter(model, FilterSettings()).step(test.observations)
+    log_likelihood = -0.5 * np.square((test.observations.value[:, None] - MEANS) / 0.1).sum(axis=-1)
+    truth = Chain(np.log(TRANSITION), chain.log_initial)
+    exact = np.exp(forward(truth, truth.log_initial, log_likelihood, test.observations.restart)[1])
+    assert np.abs(found.belief - exact).mean() < 0.03
+    assert left_out == [[0, 2], [1, 3], []]
+    assert len(held_out) == 4

@@ -1,0 +1,45 @@
+"""Recordings and shortcuts that several test files use."""
+
+import numpy as np
+import wfdb
+
+from core import Estimates, Pipeline
+from core.ecg.frontend import EcgFrontEnd, detector_of
+from core.ecg.simulator import SimulatedEcg
+from core.filtering.tables import Observations
+
+
+def whole(source):
+    return source.read(0, source.info.samples)
+
+
+def simulated(duration_s=120, script=None, seed=3):
+    """(samples at 360 Hz, labels) of a patient that no training excerpt used."""
+    source = SimulatedEcg(seed, duration_s, script)
+    return whole(source), source.labels
+
+
+def causal(model, samples, rate_hz=360, cuts=(), **options):
+    pipeline = Pipeline(model, rate_hz, **options)
+    parts = [pipeline.feed(chunk) for chunk in np.split(samples, cuts)]
+    return Estimates.join([*parts, pipeline.finish()])
+
+
+def observe(model, samples, rate_hz=360):
+    front_end = EcgFrontEnd(rate_hz, detector_of(model))
+    return Observations.join([front_end.feed(samples), front_end.finish()])
+
+
+def write_wfdb(path, leads, rate_hz=360, unit="mV", comments=None):
+    """`leads` maps names to samples. Returns the header's path."""
+    wfdb.write_signals(
+        path,
+        np.column_stack(list(leads.values())).astype(float),
+        fs=rate_hz,
+        kind="physical",
+        formats="16",
+        channel_names=list(leads),
+        units=[unit] * len(leads),
+        comments=comments,
+    )
+    return path.with_suffix(".hea")
