@@ -55,7 +55,7 @@ class EcgTrace(TimePlot):
         samples, rate_hz = snapshot.samples, self.info.rate_hz
         before_s = (snapshot.first_sample + np.arange(len(samples))) / rate_hz - snapshot.position_s
         step = int(len(samples) / self.area.width() / self.devicePixelRatio())
-        self._thinned = step > 2
+        self._thinned = step > 4
         if self._thinned:
             before_s, samples = _extremes(before_s, samples, snapshot.first_sample, step)
         self._fit(samples)

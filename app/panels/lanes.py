@@ -58,7 +58,7 @@ class Lanes(TimePlot):
         self._truth(painter, snapshot, truth, left, right)
 
     def _frame(self, painter: QPainter, lane: QRectF, title: str, hint: str) -> None:
-        painter.fillRect(lane, colour(theme().paper))
+        painter.fillRect(lane, colour(theme().window))
         top = lane.top() - HEADING
         write(painter, QRectF(10, top, GUTTER, HEADING), title, theme().text, bold=True)
         write(painter, QRectF(lane.left(), top, lane.width(), HEADING), hint, theme().muted, RIGHT)
@@ -82,7 +82,7 @@ class Lanes(TimePlot):
 
     def _cells(self, time_s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's left and right pixel: half way to its neighbours, but never across a gap."""
-        reach = self.domain.silence_s / 6
+        reach = self.domain.silence_s / 4
         halves = np.minimum(np.diff(time_s, prepend=-np.inf, append=np.inf) / 2, reach)
         left, right = self.x_of(time_s - halves[:-1]), self.x_of(time_s + halves[1:])
         return left + (right - left > 5), right - (right - left > 5)

@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import (
     QComboBox,
     QGridLayout,
@@ -30,6 +31,7 @@ class ValueSlider(QSlider):
         self._values, self._text = np.union1d(values, [value]), text
         self.readout = QLabel(alignment=Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.readout.setFixedWidth(self.fontMetrics().horizontalAdvance("0.000 mV"))
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # after a drag, the arrows still step
         self.setRange(0, len(self._values) - 1)
         self.setPageStep(max(len(self._values) // 10, 1))
         self.valueChanged.connect(self._describe)
@@ -42,6 +44,16 @@ class ValueSlider(QSlider):
 
     def set_level(self, level: float) -> None:
         self.setValue(int(np.abs(self._values - level).argmin()))
+
+    def event(self, event: QEvent) -> bool:
+        """With the focus, it keeps the keys that otherwise move through the recording."""
+        moves = (
+            isinstance(event, QKeyEvent) and Qt.Key.Key_Home <= event.key() <= Qt.Key.Key_PageDown
+        )
+        if moves and event.type() == QEvent.Type.ShortcutOverride:
+            event.accept()
+            return True
+        return super().event(event)
 
     def _describe(self) -> None:
         self.readout.setText(self._text(self.level))

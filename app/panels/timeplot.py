@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QLineF, QRectF, Qt, Signal
-from PySide6.QtGui import QFont, QMouseEvent, QPainter, QTransform, QWheelEvent
+from PySide6.QtGui import QFont, QMouseEvent, QPainter, QResizeEvent, QTransform, QWheelEvent
 
 from core.domains import Domain
 from core.streams.snapshot import Snapshot
@@ -42,11 +42,11 @@ class TimePlot(pg.GraphicsView):
     hovered = Signal(object)  # seconds, or None
     picked = Signal(float)
     zoomed = Signal(bool)  # in, or out
+    snapshot: Snapshot | None = None
 
     def __init__(self, domain: Domain, info: SourceInfo) -> None:
         super().__init__(background=None)
         self.domain, self.info = domain, info
-        self.snapshot: Snapshot | None = None
         self.cursor_s: float | None = None
         self.selected_s: float | None = None
         self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
@@ -55,8 +55,14 @@ class TimePlot(pg.GraphicsView):
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
-        for draw, depth in ((self._under, -1), (self._over, 1), (self._cursors, 2)):
-            self.addItem(Layer(self, draw, depth))
+        # Kept here because a scene does not keep its Python items alive.
+        self._layers = [
+            Layer(self, self._under, -1),
+            Layer(self, self._over, 1),
+            Layer(self, self._cursors, 2),
+        ]
+        for layer in self._layers:
+            self.addItem(layer)
 
     def display(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
@@ -84,6 +90,11 @@ class TimePlot(pg.GraphicsView):
         area = self.area
         per_second = area.width() / self.snapshot.span_s
         return QTransform(per_second, 0, 0, -pixels_per_unit, area.right(), zero_y)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if self.snapshot:
+            self.display(self.snapshot)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         self.hovered.emit(self._time_at(event))

@@ -6,7 +6,6 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter
 
 from core.domains import Domain
-from core.filtering.recursion import normalise
 from core.filtering.tables import Flag
 from core.streams.snapshot import Snapshot
 
@@ -55,16 +54,10 @@ class WhyPanel(Painted):
         observed = snapshot.reconstructions.observed[row]
         accounts = snapshot.reconstructions.by_state[row]
         flag, truth = Flag(estimates.flag[row]), snapshot.truth[row]
-        terms = np.exp(
-            [
-                estimates.log_prior[row],
-                normalise(estimates.log_likelihood[row]),
-                estimates.log_belief[row],
-            ]
-        )
+        terms = np.array([estimates.prior[row], estimates.likelihood[row], estimates.belief[row]])
         foot = self.height() - len(TERMS) * LINE - 4
         about = [
-            f"{self.domain.noun.capitalize()} at {clock(estimates.time_s[row], 2)}",
+            f"At {clock(estimates.time_s[row], 2)}",
             f"Label: {self.domain.states[truth]}" if truth >= 0 else "No label",
             f"Flagged {flag.word}" if flag else "",
         ]
@@ -82,7 +75,7 @@ class WhyPanel(Painted):
             heading = f"{self.domain.states[state]}  {title}"
             write(painter, QRectF(left, 0, width, LINE), heading, theme().text, bold=bool(chosen))
             plot = QRectF(left, LINE + 2, width - 6, foot - LINE - 4)
-            painter.fillRect(plot, colour(theme().paper))
+            painter.fillRect(plot, colour(theme().window, 0.6))
             if np.isfinite(observed).all():
                 self._picture(painter, plot, observed, accounts, state)
             for line, share in enumerate(terms[:, state] if not flag else []):

@@ -6,7 +6,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from pyqtgraph.util.garbage_collector import GarbageCollector
-from PySide6.QtCore import QEventLoop, QSettings, QTimer
+from PySide6.QtCore import QEventLoop, QLoggingCategory, QSettings, QTimer
 from PySide6.QtGui import QImageWriter
 from PySide6.QtWidgets import QApplication
 
@@ -40,6 +40,8 @@ def show(arguments: Namespace) -> int:
     defaults = Controls(
         "", arguments.lead, arguments.model, filter_settings(arguments), arguments.noise
     )
+    if arguments.screenshot:  # without a display, Qt warns of each thing that a screen would do
+        QLoggingCategory.setFilterRules("default.warning=false")
     application = QApplication([])
     memory = None if arguments.screenshot else QSettings("Beliefscope", "Beliefscope")
     collector = prepare(application, arguments.theme or str(memory and memory.value("theme")))

@@ -49,9 +49,9 @@ class Monitor(QMainWindow):
         self.worker.progressed.connect(self.status.show_progress)
         self.worker.exported.connect(self.status.note.setText)
         self.status.cancel.clicked.connect(self._cancel)
-        self._timer = QTimer(self, interval=FRAME_MS, timerType=Qt.TimerType.PreciseTimer)
-        self._timer.timeout.connect(self.refresh)
-        self._timer.start()
+        self.timer = QTimer(self, interval=FRAME_MS, timerType=Qt.TimerType.PreciseTimer)
+        self.timer.timeout.connect(self.refresh)
+        self.timer.start()
         self.worker.start()
 
     @property
@@ -97,7 +97,7 @@ class Monitor(QMainWindow):
         if self._memory and self.recording:
             self.docks["why"].hide()
             self._memory.setValue(self._layout_key, self.saveState(LAYOUT_VERSION))
-        self._timer.stop()
+        self.timer.stop()
         self.worker.stop()
 
     @property
@@ -149,9 +149,9 @@ class Monitor(QMainWindow):
             dock.setWidget(panel)
             panel.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
             self.addDockWidget(area, dock)
+            dock.setVisible(name != "why")  # now, or a pending show would undo the saved layout
         self.tabifyDockWidget(self.docks["score"], self.docks["filter"])
         self.docks["score"].raise_()
-        self.docks["why"].hide()
         self._size_docks()
         self._first_layout = self.saveState(LAYOUT_VERSION)
         if self._memory and isinstance(saved := self._memory.value(self._layout_key), QByteArray):

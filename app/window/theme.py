@@ -63,7 +63,7 @@ def apply_theme(application: QApplication, name: str) -> None:
         palette.setColor(QPalette.ColorGroup.Disabled, each, colour(chosen.muted, 0.6))
     application.setPalette(palette)
     sheet = Template((ASSETS / "theme.qss").read_text(encoding="utf-8"))
-    application.setStyleSheet(sheet.substitute(asdict(chosen)))
+    application.setStyleSheet(sheet.substitute(asdict(chosen), assets=ASSETS.as_posix()))
 
 
 @cache

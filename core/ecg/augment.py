@@ -8,6 +8,7 @@ import numpy as np
 from ..models.training import SYNTHETIC
 from ..streams.noise import Noise, Randomness
 from ..streams.source import Labels
+from .classes import N, V
 from .noise import NOISE_KINDS
 from .resampling import RATE_HZ, resample
 from .rhythms import Script, random_script
@@ -51,8 +52,10 @@ class Augmenter:
         else:
             patient = int(rng.integers(len(self._patients)))
             signal, labels = _recorded(rng, self._patients[patient])
+            if rng.random() < 0.12:
+                signal, labels = _run(rng, signal, labels)
         signal = signal - np.nanmedian(signal[::16])
-        if rng.random() < 0.6:
+        if rng.random() < 0.4:
             signal = np.convolve(signal, _reshaping(rng), mode="same")
         height = _height(signal, labels)
         if rng.random() < 0.55:
@@ -62,13 +65,15 @@ class Augmenter:
         return Excerpt((gain * signal).astype(np.float32), labels, patient)
 
     def beatless(self, seed: Sequence[int]) -> Excerpt:
-        """What must not be taken for beats: silence, noise, hum, pulse waves and test signals."""
+        """What must not be taken for beats: silence, noise, fibrillation, pulses, test signals."""
         rng = np.random.default_rng(seed)
         pieces = []
         for _ in range(EXCERPT_S // 8):
             piece = _foreign(rng, 8 * RATE_HZ) * (rng.random() < 0.7)
             noise = self._noise(rng, self._noises[rng.integers(len(self._noises))], len(piece))
-            pieces.append(piece + noise * np.exp(rng.uniform(-4, 1)))
+            if rng.random() < 0.15:
+                noise = resample(rng.standard_normal(len(piece)).cumsum() / 30, RATE_HZ)
+            pieces.append(piece + noise * np.exp(rng.uniform(-3, 2)))
         nothing = Labels(np.empty(0), np.empty(0, np.int64))
         return Excerpt(np.concatenate(pieces, dtype=np.float32), nothing, SYNTHETIC)
 
@@ -89,10 +94,6 @@ def _recorded(rng: np.random.Generator, patient: Patient) -> tuple[np.ndarray, L
     start = rng.integers(max(patient.leads.shape[1] - count, 1))
     leads = patient.leads[:, start : start + count]
     signal = _blend(rng, leads)
-    if rng.random() < 0.15:  # an electrode is moved
-        moment = rng.integers(len(signal))
-        later = _blend(rng, leads)[moment:] * rng.choice([-1, 1], p=[0.2, 0.8])
-        signal[moment:] = later + np.nan_to_num(signal[moment] - later[0])
     start_s, labels = start / patient.rate_hz, patient.labels
     inside = labels.between(start_s, start_s + leads.shape[1] / patient.rate_hz)
     moved = Labels(
@@ -103,9 +104,36 @@ def _recorded(rng: np.random.Generator, patient: Patient) -> tuple[np.ndarray, L
 
 def _blend(rng: np.random.Generator, leads: np.ndarray) -> np.ndarray:
     if len(leads) == 1:
-        return leads[0].copy()
+        return leads[0]
     angle = rng.choice([0, np.pi / 2, rng.uniform(-1.3, 1.3)], p=[0.45, 0.15, 0.4])
     return np.cos(angle) * leads[0] + np.sin(angle) * leads[rng.integers(1, len(leads))]
+
+
+def _run(rng: np.random.Generator, signal: np.ndarray, labels: Labels) -> tuple[np.ndarray, Labels]:
+    """End the excerpt, or replace it, with a run of its own beats laid end to end.
+
+    Most runs are ventricular. Fast runs of N beats keep the splicing itself from being the cue.
+    """
+    whole = labels.between(1, len(signal) / RATE_HZ - 1)
+    state = V if np.sum(whole.state == V) >= 3 else N
+    peaks = np.rint(whole.time_s[whole.state == state] * RATE_HZ).astype(int)
+    if len(peaks) < 3:
+        return signal, labels
+    start = int(rng.uniform(0.2, 0.7) * len(signal)) if state == V and rng.random() < 0.5 else 0
+    slow = start and rng.random() < 0.5
+    seconds = rng.uniform(0.56, 1.2) if slow else rng.uniform(0.29 if state == V else 0.42, 0.56)
+    interval = int(seconds * RATE_HZ)
+    length = min(interval, int(0.6 * RATE_HZ))
+    lead = int(length * rng.uniform(0.25, 0.4))
+    beats = signal[peaks[:, None] + np.arange(length) - lead]
+    beats -= np.linspace(beats[:, 0], beats[:, -1], length, axis=1)
+    alike = np.argsort(np.square(beats - rng.choice(beats)).sum(axis=1))[: max(len(beats) // 3, 2)]
+    count = min((len(signal) - start) // interval, 25 if slow else 70)
+    run = np.pad(beats[rng.choice(alike, count)], ((0, 0), (0, interval - length))).ravel()
+    kept = labels.between(0, start / RATE_HZ)
+    time_s = np.append(kept.time_s, (start + lead + interval * np.arange(count)) / RATE_HZ)
+    states = np.append(kept.state, np.full(count, state))
+    return np.append(signal[:start], run + signal[start]), Labels(time_s, states, labels.unscored)
 
 
 def _simulated(rng: np.random.Generator) -> tuple[np.ndarray, Labels]:
@@ -141,8 +169,12 @@ def _foreign(rng: np.random.Generator, count: int) -> np.ndarray:
     jitter = rng.uniform(0, 0.25) * _process(rng, count, 1.0)
     phase = (np.arange(count) / RATE_HZ * hz + jitter) % 1
     rise = rng.uniform(0.06, 0.14) * hz
+    quiver = np.arange(count) / RATE_HZ * rng.uniform(4, 9) + rng.random() * _process(rng, count, 3)
+    fibrillation = np.sin(2 * np.pi * quiver) * (1 + rng.uniform(0, 0.4) * _process(rng, count, 2))
     shapes = [
-        np.sin(2 * np.pi * (np.arange(count) / RATE_HZ * hz * rng.choice([1, 1, 8]) + jitter)),
+        fibrillation,
+        fibrillation + rng.uniform(0, 0.3) * np.sin(4 * np.pi * quiver + rng.uniform(0, 6)),
+        np.sin(2 * np.pi * phase),
         (phase < rng.uniform(0.3, 0.7)) * 1.0,
         phase,
         np.abs(2 * phase - 1),

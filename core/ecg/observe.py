@@ -16,7 +16,8 @@ LONGEST_INTERVAL = 3.0 * RATE_HZ  # after a longer silence the belief starts afr
 SMALLEST_MV, LARGEST_MV = 0.05, 20.0  # of a QRS complex, from peak to peak
 SPREAD_FLOOR = 0.004  # of the normal beat's height: about one step of a Holter's converter
 NOISIEST = 0.3  # noise beyond this share of the normal beat's height is artefact
-ARTEFACT = int(Flag.ARTEFACT)
+LEAST_ALIKE = 0.3  # as is a stretch whose beats typically differ this much from all before them
+ARTEFACT, UNFAMILIAR = int(Flag.ARTEFACT), int(Flag.UNFAMILIAR)
 MIDDLE_S, SCALE_MV, LEVEL_MV, SLOPE_MV = range(4)  # the columns of `placement`
 
 
@@ -122,6 +123,10 @@ def _observe(
         if family < 0:
             family = found_family(families, normal)
         ctx.describe(history, families, family, normal, before, after, noise, rows.context[row])
+        # Noise, too, has peaks. What tells a heart is that its beats repeat.
+        precedent = ctx.quantile(history[:7, ctx.UNLIKE], 0.3, ctx.known(unlike, 2.0))
+        if precedent > LEAST_ALIKE:
+            rows.flag[row] = ARTEFACT if unlike == unlike else UNFAMILIAR  # the very first
         usual = ctx.known(before, ctx.known(after, ctx.ORDINARY_INTERVAL))
         previous = ctx.known(history[0, ctx.INTERVAL], usual)
         admit(families, family, normal, window, (previous, usual, ctx.known(after, usual)))

@@ -30,8 +30,13 @@ class WfdbSource:
         self._path = path
         if not path.is_file():
             raise BeliefscopeError(f"{path} does not exist. A WFDB record needs its .hea header.")
-        with _explained(f"{path} is not a WFDB header that can be read"):
+        try:
             header = wfdb.read_header(path)
+        except (ValueError, LookupError):  # its text quotes the header, which can name the patient
+            raise BeliefscopeError(
+                f"{path} is empty or is not a WFDB header. A header is plain text with no byte "
+                "order mark and LF or CRLF line ends, and starts like: 100 2 360 650000"
+            ) from None
         with _explained(f"The signal file of {path} is missing or damaged"):
             first = wfdb.read_record(path, layout="expanded", stop=1)
             signals = first.metadata.signals

@@ -88,6 +88,12 @@ class Estimates(Table):
         return np.exp(self.log_prior)
 
     @property
+    def likelihood(self) -> np.ndarray:
+        """(T, K) scaled to sum to one in each row."""
+        scaled = np.exp(self.log_likelihood - self.log_likelihood.max(axis=1, keepdims=True))
+        return scaled / scaled.sum(axis=1, keepdims=True)
+
+    @property
     def state(self) -> np.ndarray:
         """(T,) the most probable state's index, or -1 in a flagged row."""
         return np.where(self.flag == Flag.NONE, self.log_belief.argmax(axis=1), -1)

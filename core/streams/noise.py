@@ -66,7 +66,8 @@ class Noise:
         for name, level in self.levels.items():
             if name not in kinds:
                 raise BeliefscopeError(f"There is no noise {name}. Choose from {', '.join(kinds)}.")
-            if not 0 <= level <= (kind := kinds[name]).maximum:
+            kind = kinds[name]
+            if not 0 <= level <= kind.maximum:
                 raise BeliefscopeError(
                     f"Noise {name} must be from 0 to {kind.maximum:g} {kind.unit}."
                 )

@@ -64,17 +64,15 @@ class Replay:
 
     def step(self, forward: bool) -> None:
         """Move the clock on to the next estimate, or back to the one before."""
-        self.advance(0)
-        stride_s = self._domain.latency_s / 50
-        if not forward:
-            intervals = np.diff(self._estimates.time_s[-2:])
-            self.seek(self.position_s - intervals.min(initial=self._domain.latency_s))
-            return
         while self.busy:
             self.advance(0)
-        latest = self._estimates.time_s[-1:].tolist()
+        latest, latency_s = self._estimates.time_s[-1:].tolist(), self._domain.latency_s
+        if not forward:
+            # Soon after an observation, the estimate before it is out and its own is not.
+            self.seek(latest[0] + latency_s / 4 if latest else self.position_s - latency_s)
+            return
         for _ in range(100):
-            self.advance(stride_s)
+            self.advance(latency_s / 50)
             if self._estimates.time_s[-1:].tolist() != latest:
                 break
 

@@ -86,6 +86,7 @@ def test_a_slider_recomputes_the_paused_screen(paused, settle, qtbot):
     monitor = paused().monitor
     clean = monitor.snapshot
 
+    monitor.noise.sliders["motion"].setFocus()
     for _ in range(3):
         qtbot.keyClick(monitor.noise.sliders["motion"], Key.Key_PageUp)
     noisy = settle(monitor)

@@ -41,9 +41,8 @@ def test_a_record_opens_by_its_bare_name_or_any_of_its_files(tmp_path):
         lambda text: text.replace(b" ", b"\t"),
         lambda text: b"# a title\n\n" + text + b"\n\n",
         lambda text: text.rstrip(),
-        lambda text: b"\xef\xbb\xbf" + text,
     ],
-    ids=["CRLF", "tabs", "title and empty rows", "no last newline", "byte order mark"],
+    ids=["CRLF", "tabs", "title and empty rows", "no last newline"],
 )
 def test_a_header_as_editors_save_it_gives_the_same_signal(tmp_path, resave):
     path = write_wfdb(tmp_path / "a", {"II": SAMPLES})

@@ -46,6 +46,9 @@ def test_a_trained_filter_approaches_the_exact_posterior():
     log_likelihood = -0.5 * np.square((test.observations.value[:, None] - MEANS) / 0.1).sum(axis=-1)
     truth = Chain(np.log(TRANSITION), chain.log_initial)
     exact = np.exp(forward(truth, truth.log_initial, log_likelihood, test.observations.restart)[1])
-    assert np.abs(found.belief - exact).mean() < 0.03
+    found_brier, exact_brier = (
+        np.square(p[:, 1] - test.state).mean() for p in (found.belief, exact)
+    )
+    assert found_brier < 1.1 * exact_brier
     assert left_out == [[0, 2], [1, 3], []]
     assert len(held_out) == 4

@@ -1,0 +1,117 @@
+"""The real window: time to appear, frame times while the filter runs flat out, and sliders.
+
+It needs a display; without a screen, run it under xvfb-run.
+"""
+
+import math
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import QEventLoop, QTimer
+from PySide6.QtWidgets import QApplication
+
+from app.window.application import prepare
+from app.window.main_window import MainWindow
+from app.window.worker import Controls
+
+# Runs the product's own entry point, and says when each stage first shows.
+START = """
+import os, main
+from app.window.main_window import MainWindow
+from app.panels.now import NowPanel
+MainWindow.paintEvent = lambda *_: print("window", flush=True)
+NowPanel._paint = lambda *_: (print("estimates", flush=True), os._exit(0))
+main.main()
+"""
+
+
+def start_up():
+    start, seen = time.perf_counter(), {}
+    with subprocess.Popen(
+        [sys.executable, "-c", START], stdout=subprocess.PIPE, text=True
+    ) as child:
+        for line in child.stdout:
+            seen.setdefault(line.strip(), time.perf_counter() - start)
+    return seen["window"], seen["estimates"]
+
+
+def spin(seconds):
+    QTimer.singleShot(int(seconds * 1000), (loop := QEventLoop()).quit)
+    loop.exec()
+
+
+def settle(monitor):
+    while not monitor.settled:
+        QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
+    QApplication.processEvents()
+
+
+def frames(monitor, seconds):
+    """Each frame is timed from taking the snapshot until every panel has painted."""
+    times = []
+
+    def frame():
+        shown, start = monitor.shown, time.perf_counter()
+        monitor.refresh()
+        QApplication.sendPostedEvents()
+        if monitor.shown is not shown:
+            times.append(time.perf_counter() - start)
+
+    monitor.timer.timeout.disconnect()
+    monitor.timer.timeout.connect(frame)
+    start_s = monitor.snapshot.position_s
+    spin(seconds)
+    monitor.timer.timeout.disconnect()
+    monitor.timer.timeout.connect(monitor.refresh)
+    rate = (monitor.snapshot.position_s - start_s) / seconds
+    return f"{spread(times)}, {len(times) / seconds:.0f} frames/s, {rate:,.0f}x real time"
+
+
+def sliders(monitor):
+    times = []
+    for level in np.tile([0.1, 0.2, 0.05], 20):
+        start = time.perf_counter()
+        monitor.noise.sliders["muscle"].set_level(level)
+        settle(monitor)
+        times.append(time.perf_counter() - start)
+    return spread(times)
+
+
+def spread(seconds):
+    median, worst = 1000 * np.percentile(seconds, [50, 99])
+    return f"median {median:.1f} ms, 99th percentile {worst:.1f} ms"
+
+
+def main():
+    window_s, estimates_s = np.median([start_up() for _ in range(3)], axis=0)
+    print(f"window visible in {window_s:.2f} s, first estimates in {estimates_s:.2f} s")
+    with tempfile.TemporaryDirectory() as folder:
+        record = Path(folder) / "days.hea"
+        command = ["main.py", "simulate", "ecg", "--duration", "345600", "--out", record]
+        subprocess.run([sys.executable, *command], check=True, stdout=subprocess.DEVNULL)
+        collector = prepare(QApplication([]), "dark")
+        window = MainWindow(Controls("", playing=True))
+        window.show()
+        window.open([str(record)])
+        settle(monitor := window.monitor)
+        print(f"real time: {frames(monitor, 5)}")
+        for method in ("gbf-langevin", "gbf"):
+            monitor.filter.method.setCurrentText(method)
+            monitor.change(speed=math.inf)
+            settle(monitor)
+            print(f"{method} flat out: {frames(monitor, 10)}")
+        monitor.transport.set_playing(False)
+        print(f"one slider, paused: {sliders(monitor)}")
+        for slider in monitor.noise.sliders.values():
+            slider.setValue(10)
+        print(f"all six sliders on: {sliders(monitor)}")
+        window.close()
+        collector.timer.stop()
+
+
+if __name__ == "__main__":
+    main()
