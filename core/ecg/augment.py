@@ -69,11 +69,13 @@ class Augmenter:
         rng = np.random.default_rng(seed)
         pieces = []
         for _ in range(EXCERPT_S // 8):
-            piece = _foreign(rng, 8 * RATE_HZ) * (rng.random() < 0.7)
+            piece = _foreign(rng, 8 * RATE_HZ) * (rng.random() < 0.55)
             noise = self._noise(rng, self._noises[rng.integers(len(self._noises))], len(piece))
             if rng.random() < 0.15:
                 noise = resample(rng.standard_normal(len(piece)).cumsum() / 30, RATE_HZ)
-            pieces.append(piece + noise * np.exp(rng.uniform(-3, 2)))
+            pieces.append(
+                piece + noise * np.exp(rng.uniform(-3, 0) if piece.any() else rng.uniform(-2, 3))
+            )
         nothing = Labels(np.empty(0), np.empty(0, np.int64))
         return Excerpt(np.concatenate(pieces, dtype=np.float32), nothing, SYNTHETIC)
 
@@ -165,13 +167,18 @@ def _height(signal: np.ndarray, labels: Labels) -> float:
 
 
 def _foreign(rng: np.random.Generator, count: int) -> np.ndarray:
-    hz = np.exp(rng.uniform(np.log(0.3), np.log(3.5)))
+    hz = np.exp(rng.uniform(np.log(0.4), np.log(3.0)))
     jitter = rng.uniform(0, 0.25) * _process(rng, count, 1.0)
     phase = (np.arange(count) / RATE_HZ * hz + jitter) % 1
     rise = rng.uniform(0.06, 0.14) * hz
     quiver = np.arange(count) / RATE_HZ * rng.uniform(4, 9) + rng.random() * _process(rng, count, 3)
     fibrillation = np.sin(2 * np.pi * quiver) * (1 + rng.uniform(0, 0.4) * _process(rng, count, 2))
+    widths = rng.uniform(0.048, 0.09) * np.where(phase < 0.3, 1, rng.uniform(1, 1.8)) * hz
+    dicrotic = rng.uniform(0.1, 0.5) * np.exp(-0.5 * ((phase - rng.uniform(0.55, 0.75)) / 0.1) ** 2)
+    pressure = np.exp(-0.5 * ((phase - 0.3) / widths) ** 2) + dicrotic
     shapes = [
+        pressure,
+        pressure + rng.uniform(0, 1) * _process(rng, count, 0.5),
         fibrillation,
         fibrillation + rng.uniform(0, 0.3) * np.sin(4 * np.pi * quiver + rng.uniform(0, 6)),
         np.sin(2 * np.pi * phase),
@@ -181,7 +188,7 @@ def _foreign(rng: np.random.Generator, count: int) -> np.ndarray:
         (phase / rise) ** 2 * np.exp(-2 * phase / rise) * 7 + 0.4 * np.sin(np.pi * phase) ** 2,
     ]
     shape = resample(shapes[rng.integers(len(shapes))], RATE_HZ)[:count]
-    return shape * rng.choice([-1, 1]) * np.exp(rng.uniform(-2, 2.5))
+    return shape * rng.choice([-1, 1]) * np.exp(rng.uniform(-2, 2))
 
 
 def _process(rng: np.random.Generator, count: int, knots_hz: float) -> np.ndarray:

@@ -8,8 +8,8 @@ from .windows import LEFT, height, width
 
 # The history is a table of the latest beats, newest first, with these columns.
 MEMORY = 48
-INTERVAL, FAMILY, IS_NORMAL, STEADY, UNLIKE, RESIDUAL, TREND = range(7)
-COLUMNS = 7
+INTERVAL, FAMILY, IS_NORMAL, STEADY, UNLIKE, RESIDUAL, TREND, CONFIDENCE = range(8)
+COLUMNS = 8
 CONTEXT = 42
 ORDINARY_INTERVAL = float(np.log(0.8))
 

@@ -59,19 +59,19 @@ class BeatFinder:
 
     @torch.inference_mode()
     def find(self, signal: np.ndarray, origin: int) -> np.ndarray:
-        """The samples of the beats that can now be decided. `signal[0]` is sample `origin`."""
+        """(beats, [sample, confidence]) of those now decided. `signal[0]` is sample `origin`."""
         frames = (origin + len(signal) - 1 - self.after - self.decided) // STRIDE + 1
         device = self._network.last.weight.device
         at_once = FRAMES_AT_ONCE if device.type == "cpu" else frames + 1
-        found = [np.empty(0, np.int64)]
+        found = [np.empty((0, 2))]
         for done in range(0, frames, max(at_once, 1)):
             count = min(at_once, frames - done)
             first = self.decided - origin
             stretch = signal[first - self.before : first + STRIDE * (count - 1) + self.after + 1]
             chance = self._network(torch.from_numpy(stretch).to(device)).sigmoid().cpu().numpy()
-            beats = np.empty(count, np.int64)
+            beats = np.empty((count, 2))
             found.append(beats := beats[: _pick(chance, self.decided, self._last_beat, beats)])
-            self._last_beat = beats[-1] if len(beats) else self._last_beat
+            self._last_beat = int(beats[-1, 0]) if len(beats) else self._last_beat
             self.decided += STRIDE * count
         return np.concatenate(found)
 
@@ -82,12 +82,12 @@ class KnownBeats:
     before, after = BeatFinder.before, BeatFinder.after
 
     def __init__(self, time_s: np.ndarray, start: int) -> None:
-        self._beats = np.rint(time_s * RATE_HZ).astype(np.int64)
+        self._beats = np.column_stack([np.rint(time_s * RATE_HZ), np.ones(len(time_s))])
         self.decided = start
 
     def find(self, signal: np.ndarray, origin: int) -> np.ndarray:
         start, self.decided = self.decided, max(origin + len(signal) - self.after, self.decided)
-        return self._beats[slice(*np.searchsorted(self._beats, [start, self.decided]))]
+        return self._beats[slice(*np.searchsorted(self._beats[:, 0], [start, self.decided]))]
 
 
 def target(time_s: np.ndarray, frames: int) -> np.ndarray:
@@ -108,6 +108,6 @@ def _pick(chance: np.ndarray, start: int, last_beat: int, beats: np.ndarray) -> 
         is_peak = chance[frame + 3] > chance[frame] and chance[frame + 1] >= chance[frame + 4]
         sample = start + STRIDE * frame
         if is_peak and here > THRESHOLD and sample - last_beat >= REFRACTORY:
-            beats[count] = last_beat = sample
+            beats[count, 0], beats[count, 1], last_beat = sample, here, sample
             count += 1
     return count

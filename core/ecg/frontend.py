@@ -39,7 +39,7 @@ class EcgFrontEnd:
         )
         self._signal = np.full(KEPT, np.nan, np.float32)
         self._origin = first - KEPT
-        self._waiting = np.empty((0, 2))
+        self._waiting = np.empty((0, 3))
         self._observer = Observer()
         self.latest_s = start / rate_hz
 

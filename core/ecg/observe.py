@@ -17,6 +17,7 @@ SMALLEST_MV, LARGEST_MV = 0.05, 20.0  # of a QRS complex, from peak to peak
 SPREAD_FLOOR = 0.004  # of the normal beat's height: about one step of a Holter's converter
 NOISIEST = 0.3  # noise beyond this share of the normal beat's height is artefact
 LEAST_ALIKE = 0.3  # as is a stretch whose beats typically differ this much from all before them
+LEAST_CONFIDENCE = 0.68  # of the detector, in the better of the latest beats
 ARTEFACT, UNFAMILIAR = int(Flag.ARTEFACT), int(Flag.UNFAMILIAR)
 MIDDLE_S, SCALE_MV, LEVEL_MV, SLOPE_MV = range(4)  # the columns of `placement`
 
@@ -60,7 +61,9 @@ class Observer:
         )
         if count:
             middles = np.concatenate([[self._last_middle], beats[:, 0], [next_middle]])
-            _observe(signal, origin, middles, self._families, self._history, rows)
+            _observe(
+                signal, origin, middles, beats[:, 2].copy(), self._families, self._history, rows
+            )
             self._last_middle = middles[-2]
         return Observations(beats[:, 1] / RATE_HZ, *rows)
 
@@ -87,6 +90,7 @@ def _observe(
     signal: np.ndarray,
     origin: int,
     middles: np.ndarray,
+    confidences: np.ndarray,
     families: Families,
     history: np.ndarray,
     rows: Rows,
@@ -123,14 +127,16 @@ def _observe(
         if family < 0:
             family = found_family(families, normal)
         ctx.describe(history, families, family, normal, before, after, noise, rows.context[row])
-        # Noise, too, has peaks. What tells a heart is that its beats repeat.
-        precedent = ctx.quantile(history[:7, ctx.UNLIKE], 0.3, ctx.known(unlike, 2.0))
-        if precedent > LEAST_ALIKE:
-            rows.flag[row] = ARTEFACT if unlike == unlike else UNFAMILIAR  # the very first
         usual = ctx.known(before, ctx.known(after, ctx.ORDINARY_INTERVAL))
         previous = ctx.known(history[0, ctx.INTERVAL], usual)
         admit(families, family, normal, window, (previous, usual, ctx.known(after, usual)))
         _remember(history, before, family, family == normal, unlike, residual)
+        history[0, ctx.CONFIDENCE] = confidences[row]
+        # Noise, too, has peaks. A heart's repeat, and most of them are plain to the detector.
+        if ctx.quantile(history[:8, ctx.UNLIKE], 0.3, 2.0) > LEAST_ALIKE:
+            rows.flag[row] = ARTEFACT if unlike == unlike else UNFAMILIAR  # the very first
+        elif ctx.quantile(history[:7, ctx.CONFIDENCE], 0.75, 1.0) < LEAST_CONFIDENCE:
+            rows.flag[row] = rows.flag[row] or UNFAMILIAR
 
 
 @jit

@@ -27,8 +27,8 @@ from .records import WfdbSource
 from .resampling import RATE_HZ, resample
 
 # At an effort of one.
-EXCERPTS, DETECTOR_STEPS, CVAE_STEPS = 3000, 12000, 8000
-BEATLESS_SHARE = 0.08  # of the detector's excerpts
+EXCERPTS, DETECTOR_STEPS, CVAE_STEPS = 4000, 6000, 5000
+BEATLESS_SHARE = 0.15  # of the detector's excerpts
 CHAIN_SHRINKAGE = 0.5
 
 

@@ -13,14 +13,14 @@ REACH = LENGTH - LEFT + SLIDE + 4  # how far past its middle a beat's window can
 
 @jit
 def locate(signal: np.ndarray, origin: int, detections: np.ndarray) -> np.ndarray:
-    """(beats, [middle, R peak]) in fractional samples.
+    """(beats, [sample, confidence]) -> (beats, [middle, R peak, confidence]), in samples.
 
     The middle is the centre of the QRS's squared slope, found by mean shift. Unlike the peak it
     does not jump between the R and S waves, so windows and intervals are measured from it.
     """
-    found = np.empty((len(detections), 2))
+    found = np.empty((len(detections), 3))
     for beat in range(len(detections)):
-        at = detections[beat] - origin
+        at = int(detections[beat, 0]) - origin
         shift = 0.0
         for _ in range(3):
             total = moment = 1e-12
@@ -37,7 +37,7 @@ def locate(signal: np.ndarray, origin: int, detections: np.ndarray) -> np.ndarra
         for sample in range(middle - DRIFT + 1, middle + DRIFT):
             if abs(signal[sample] - level) > abs(signal[peak] - level):
                 peak = sample
-        found[beat, 0] = detections[beat] + shift
+        found[beat, 0], found[beat, 2] = detections[beat, 0] + shift, detections[beat, 1]
         found[beat, 1] = origin + peak + vertex(signal[peak - 1], signal[peak], signal[peak + 1])
     return found
 

@@ -21,9 +21,9 @@ from .draws import Draws
 from .tables import Observations
 
 STEPS = 50
-# The paper gives none of these. They were chosen on patients held out from training.
-STEP_SIZE = 0.3
-SHARPNESS = 10.0
+# The paper gives none of these. They were chosen to come closest to `gbf` on training records.
+STEP_SIZE = 0.25
+SHARPNESS = 4.0
 MU_LATENT = 1.0
 MOMENTUM, MEMORY, DAMPING, WEIGHT_DECAY = 0.5, 0.999, 0.1, 0.01
 PARTICLE_FLOOR = 0.01  # particles added to each state, so that no log belief is infinite

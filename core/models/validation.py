@@ -14,7 +14,7 @@ from ..filtering.settings import METHODS, FilterSettings
 from ..filtering.tables import Estimates, Flag, Observations
 from .model import Model
 
-CALIBRATION_RIDGE = 1e-4  # holds the calibration near none when there is little to go on
+CALIBRATION_RIDGE = 5e-4  # holds the calibration near none when there is little to go on
 FAMILIAR_QUANTILE = 2e-4  # the share of held-out observations that would be called unfamiliar
 FAMILIAR_MARGIN = 20.0  # nats below that
 
@@ -68,13 +68,15 @@ def _least_familiarity(judges: Sequence[Model], recordings: Sequence[Recording])
 
 
 def _fit(judges: Sequence[Model], recordings: Sequence[Recording]) -> tuple[float, np.ndarray]:
-    """The temperature and biases with the best Brier score, causal and smoothed together."""
+    """The temperature and biases with the best Brier score, causal and smoothed together.
+
+    The root of each recording's score is averaged, so one that is all wrong cannot steer the fit.
+    """
     raw = [
         Filter(judge, FilterSettings(device="cpu")).step(recording.observations)
         for judge, recording in zip(judges, recordings, strict=True)
     ]
     states = len(judges[0].states)
-    labelled = max(sum(np.sum(recording.state >= 0) for recording in recordings), 1)
 
     def brier(parameters: np.ndarray) -> float:
         total, bias = 0.0, np.append(0, parameters[1:])
@@ -84,9 +86,9 @@ def _fit(judges: Sequence[Model], recordings: Sequence[Recording]) -> tuple[floa
             log_prior, causal = forward(chain, chain.log_initial, log_likelihood, restart)
             rows = (recording.state >= 0) & (estimates.flag == Flag.NONE)
             truth = np.eye(states)[recording.state[rows]]
-            for log_belief in (causal, backward(chain, log_prior, causal, restart)):
-                total += np.square(np.exp(log_belief[rows]) - truth).sum() / 2
-        return float(total / labelled + CALIBRATION_RIDGE * parameters @ parameters)
+            both = np.exp([causal[rows], backward(chain, log_prior, causal, restart)[rows]])
+            total += np.sqrt(np.square(both - truth).sum() / max(2 * len(truth), 1) + 1e-3)
+        return float(total / len(raw) + CALIBRATION_RIDGE * parameters @ parameters)
 
     best = minimize(brier, np.zeros(states), method="L-BFGS-B", tol=1e-6).x
     return float(np.exp(best[0])), np.append(0, best[1:])

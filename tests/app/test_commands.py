@@ -80,11 +80,10 @@ def test_analyze_writes_the_documented_table(cli, tmp_path, model):
 
 
 def test_the_options_reach_the_filter(cli, tmp_path):
+    options = " --seed 4 --threshold 0.6"
     cli("simulate ecg --out sim --duration 20")
 
-    cli(
-        "analyze sim --out . --causal --beats reference --method gbf-langevin --seed 4 --threshold 0.6"
-    )
+    cli("analyze sim --out . --causal --beats reference --method gbf-langevin" + options)
 
     stored = read_run(tmp_path / "sim.h5")
     assert not stored.estimates.smoothed

@@ -23,7 +23,7 @@ NETWORK = detector_of(load_model())
 def ours(samples):
     edges = (BeatFinder.before, BeatFinder.after)
     signal = np.pad(resample(samples, 360), edges, constant_values=np.nan)
-    return BeatFinder(NETWORK, 0).find(signal, -BeatFinder.before) / RATE_HZ
+    return BeatFinder(NETWORK, 0).find(signal, -BeatFinder.before)[:, 0] / RATE_HZ
 
 
 DETECTORS = {
