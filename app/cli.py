@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from core.domains import DOMAINS
 from core.errors import BeliefscopeError
@@ -15,15 +15,22 @@ from core.models.plan import TrainingPlan
 
 from .about import DISCLAIMER, VERSION
 
+if TYPE_CHECKING:
+    from core.streams.source import Hints
+
 COMMANDS = {
     "info": "describe a recording",
     "analyze": "filter recordings, and write their estimates",
     "train": "train a model on labelled recordings",
     "simulate": "write a labelled, simulated recording",
+    "report": "write the build report of a melt-pool run",
     "evaluate": "score a model on a public test set",
     "fetch": "download a public data set into the data folder",
 }
-INPUT = "a WFDB record, a run file, demo:ecg, demo:holter or physionet://mitdb/1.0.0/233"
+INPUT = (
+    "a WFDB record, a video, a folder of frames, a run file, demo:ecg, demo:holter, demo:meltpool "
+    "or physionet://mitdb/1.0.0/233"
+)
 
 
 class Parser(argparse.ArgumentParser):
@@ -60,6 +67,12 @@ def filter_settings(arguments: argparse.Namespace) -> FilterSettings:
     return FilterSettings(**{name: getattr(arguments, name) for name in names})
 
 
+def hints(arguments: argparse.Namespace) -> "Hints":
+    from core.streams.source import Hints
+
+    return Hints(arguments.lead, arguments.fps, arguments.pixel, arguments.labels)
+
+
 def _window_parser() -> Parser:
     listing = "\n".join(f"  {name:<10}{purpose}" for name, purpose in COMMANDS.items())
     parser = Parser(
@@ -73,7 +86,7 @@ def _window_parser() -> Parser:
     parser.add_argument("--screenshot", type=Path, metavar="F.png", help="save the window and exit")
     parser.add_argument("--theme", choices=("dark", "light"))
     parser.add_argument("--version", action="version", version=f"beliefscope {VERSION}")
-    _add_lead(parser)
+    _add_hints(parser)
     _add_filter_options(parser)
     return parser
 
@@ -94,19 +107,37 @@ def _command_parser(name: str) -> Parser:
             add("--out", type=Path, required=True, metavar="MODEL")
             add("--effort", type=float, default=TrainingPlan.effort, help="scales time and data")
             add("--folds", type=int, default=TrainingPlan.folds, help="of the cross-validation")
+            add("--window", type=int, metavar="N", help="frames of video in one observation")
             _add_shared_options(parser)
+        case "report":
+            add("input", type=Path, metavar="F.h5", help="a run file from analyze")
+            add("--out", type=Path, required=True, metavar="F.pdf")
+            add(
+                "--alarm",
+                type=float,
+                default=argparse.SUPPRESS,
+                dest="threshold",
+                metavar="RISK",
+                help="that raises an alarm",
+            )
+            add(
+                "--hysteresis",
+                type=float,
+                default=argparse.SUPPRESS,
+                help="the fall in risk that ends one",
+            )
         case "simulate":
             add("--out", type=Path, required=True, metavar="F")
             add("--seed", type=int, default=0)
-            add("--duration", type=float, default=600, metavar="SECONDS")
+            add("--duration", type=float, metavar="SECONDS")
         case "evaluate":
-            add("experiment", choices=("mitdb",))
+            add("experiment", choices=("mitdb", "meltpool"))
         case "fetch":
             add("dataset", metavar="DATASET", help="mitdb, svdb or nstdb")
     if name in ("info", "evaluate"):
         add("--json", action="store_true", help="print JSON")
     if name in ("info", "analyze", "train"):
-        _add_lead(parser)
+        _add_hints(parser)
     if name in ("analyze", "evaluate"):
         add("--causal", action="store_true", help="do not smooth: estimate as a live run would")
         add("--beats", choices=("detect", "reference"), default="detect", help="where beats are")
@@ -114,8 +145,12 @@ def _command_parser(name: str) -> Parser:
     return parser
 
 
-def _add_lead(parser: Parser) -> None:
-    parser.add_argument("--lead", metavar="NAME", help="default: MLII or II, else the first")
+def _add_hints(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--lead", "--dataset", metavar="NAME", help="an ECG's lead, or an HDF5 file's video")
+    add("--fps", type=float, help="a video's frame rate, if it does not state it")
+    add("--pixel", type=float, metavar="UM", help="a video's pixel size in micrometres")
+    add("--labels", type=Path, metavar="CSV", help="a video's labels, spans or CT pores")
 
 
 def _add_shared_options(parser: Parser) -> None:
@@ -130,7 +165,12 @@ def _add_filter_options(parser: Parser) -> None:
     add("--prior-weight", type=float, default=FilterSettings.prior_weight, metavar="W")
     add("--threshold", type=float, default=FilterSettings.threshold, help="of the uncertainty set")
     add("--particles", type=int, metavar="N")
-    add("--noise", type=_noise, default={}, help="mV of white noise, or muscle=0.2,dropout=5")
+    add(
+        "--noise",
+        type=_noise,
+        default={},
+        help="a level of white noise, or like muscle=0.2,dropout=5",
+    )
     _add_shared_options(parser)
 
 

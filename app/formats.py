@@ -11,6 +11,14 @@ def clock(seconds: float, decimals: int = 0) -> str:
     return f"{hours}:{minutes:02}:{tail}" if hours else f"{minutes}:{tail}"
 
 
+def moment(seconds: float, step_s: float) -> str:
+    """A time to the precision of `step_s`: in milliseconds if that is fine, else as on a clock."""
+    decimals = max(-math.floor(math.log10(step_s) + 1e-9), 0)
+    if step_s < 0.05 and seconds < 100:
+        return f"{1000 * seconds:,.{max(decimals - 3, 0)}f} ms"
+    return clock(seconds, decimals)
+
+
 def percent(share: float, decimals: int = 1) -> str:
     return "–" if math.isnan(share) else f"{share:.{decimals}%}"
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from .domains import get_domain
 from .errors import BeliefscopeError
 from .evaluation.matching import truth_at
 from .filtering.settings import FilterSettings
@@ -14,7 +15,7 @@ from .models.model import Model
 from .pipeline import Pipeline
 from .progress import Progress, silent
 from .streams.runfile import Run
-from .streams.source import Source, chunks, fingerprint
+from .streams.source import Source, chunks, fingerprint, position_at
 
 
 def analyze(
@@ -31,34 +32,43 @@ def analyze(
 
     With `reference_times` the times of the labels, but never their states, replace detection.
     """
-    info, labels = source.info, source.labels
+    info = source.info
     model = model or load_model(domain=info.kind)
+    if model.domain != info.kind:
+        raise BeliefscopeError(f"This is a model for {model.domain}, not for {info.kind}.")
+    labels = get_domain(info.kind).labels(source, model)
     if reference_times and labels is None:
         raise BeliefscopeError(f"{info.address} has no labels to take reference times from.")
     known_times = labels.time_s if labels and reference_times else None
-    pipeline = Pipeline(model, info.rate_hz, settings, noise, known_times)
-    domain, settings = pipeline.domain, pipeline.filter.settings
+    pipeline = Pipeline(model, info, settings, noise, known_times)
+    profile, settings = pipeline.profile, pipeline.filter.settings
 
     parts, missing = [], 0
     # A slow method gets short chunks, so that it reports progress and can be cancelled.
-    for chunk in chunks(source, min(2**20, 2**12 * pipeline.filter.rows_at_once)):
+    for chunk in chunks(
+        source, min(2**20, 2**12 * pipeline.filter.rows_at_once, info.samples_in(2**26))
+    ):
         progress(f"Analysing {info.name}", pipeline.fed / info.samples)
-        missing += int(np.isnan(chunk).sum())
+        missing += int(np.isnan(chunk).sum()) if chunk.ndim == 1 else 0
         parts.append(pipeline.feed(chunk))
     estimates = Estimates.join([*parts, pipeline.finish()])
     if not len(estimates):
         raise BeliefscopeError(
-            f"No {domain.noun}s were found in {info.channel} of {info.address}: "
+            f"No {profile.noun}s were found in {info.channel} of {info.address}: "
             "it is flat, missing, all noise, or another kind of signal."
         )
     return Run(
         source=info,
         source_fingerprint=fingerprint(source),
         model_fingerprint=model.fingerprint,
+        model_training={k: v for k, v in model.training.items() if k != "fingerprints"},
+        front_end=model.front_end,
         settings=replace(settings, device=pipeline.filter.device.type),
         noise={name: level for name, level in (noise or {}).items() if level},
         reference_times=reference_times,
         missing_s=missing / info.rate_hz,
+        caveat=profile.caveat,
+        position=position_at(source, estimates.time_s),
         estimates=estimates if causal else pipeline.smooth(estimates),
-        truth=truth_at(estimates.time_s, labels, domain.match_s),
+        truth=truth_at(estimates.time_s, labels, profile.match_s),
     )

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -21,9 +22,9 @@ if TYPE_CHECKING:
     from .models.plan import TrainingPlan
     from .progress import Progress
     from .streams.noise import NoiseKind
-    from .streams.source import Source
+    from .streams.source import Hints, Labels, Source, SourceInfo
 
-DOMAINS = ("ecg",)  # each is a package here, whose module `domain` holds DOMAIN
+DOMAINS = ("ecg", "meltpool")  # each is a package here, whose module `domain` holds DOMAIN
 
 
 class FrontEnd(Protocol):
@@ -38,30 +39,48 @@ class FrontEnd(Protocol):
     def finish(self) -> Observations: ...
 
 
-class Domain(Protocol):
-    name: str
+@dataclass(frozen=True)
+class Profile:
+    """The words and time scales of one model on one kind of stream."""
+
     noun: str  # what one observation is called
     states: tuple[str, ...]
     titles: tuple[str, ...]  # the states in words
-    suffixes: tuple[str, ...]  # of the files that a folder is searched for
-    demos: Mapping[str, str]  # address -> title
-    datasets: tuple[str, ...]
+    letters: tuple[str, ...]  # and as short as can be
     noise_kinds: tuple[NoiseKind, ...]
     match_s: float  # an estimate and a label this close in time belong together
     latency_s: float  # the longest that an observation waits for its estimate
     silence_s: float  # this long without an observation, the last belief no longer holds
+    cell_s: float  # the longest stretch that one observation stands for
     span_s: float  # how much a screen shows at first
+    raw_s: float  # the most of that for which the screen needs the samples themselves
     warm_up_s: float  # how much signal the front end needs to adapt fully
+    pace: float = 1.0  # the share of real time at which an eye can follow it
+    idle: str = ""  # what an idle flag means
+    caveat: str = ""  # what is wrong with using this model here, if anything
+
+
+class Domain(Protocol):
+    name: str
+    suffixes: tuple[str, ...]  # of its recordings' files
+    demos: Mapping[str, str]  # address -> title
+    datasets: tuple[str, ...]
+    logged: bool  # whether its views keep a log of the untouched signal's estimates
 
     def claims(self, address: str) -> bool:
         """Whether this looks like one of the domain's inputs."""
 
-    def open(self, address: str, channel: str | None) -> Source: ...
+    def open(self, address: str, hints: Hints) -> Source: ...
+
+    def profile(self, model: Model, info: SourceInfo) -> Profile: ...
+
+    def labels(self, source: Source, model: Model) -> Labels | None:
+        """The source's labels: one for each observation, in the model's states."""
 
     def front_end(
         self,
         model: Model,
-        rate_hz: float,
+        info: SourceInfo,
         start: int,
         device: torch.device,
         known_times: np.ndarray | None,
@@ -70,12 +89,12 @@ class Domain(Protocol):
     def to_signal(
         self, observations: Observations, values: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Times and signal values, to draw (T, D) `values` where the observations were taken."""
+        """Put (T, D) `values` back in the signal's terms: when each was taken, and its value."""
 
-    def simulate(self, path: Path, seed: int, duration_s: float) -> Path: ...
+    def simulate(self, path: Path, seed: int, duration_s: float | None) -> Path: ...
 
     def train(
-        self, sources: Sequence[Source], base: Model | None, plan: TrainingPlan, progress: Progress
+        self, sources: Sequence[Source], base: Path | None, plan: TrainingPlan, progress: Progress
     ) -> Model: ...
 
     def fetch(self, dataset: str, progress: Progress) -> Path: ...

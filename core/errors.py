@@ -1,5 +1,32 @@
-"""The one error that Beliefscope raises on purpose."""
+"""The errors that Beliefscope raises on purpose."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class BeliefscopeError(Exception):
     """Something the user can put right. The message says what happened and what to do."""
+
+
+class UnknownRateError(BeliefscopeError):
+    """The recording states no rate, so the user has to."""
+
+
+class ChoiceNeededError(BeliefscopeError):
+    """The file holds several channels, and none is the obvious one."""
+
+    def __init__(self, question: str, choices: list[str]) -> None:
+        more = f" and {len(choices) - 8} more" if len(choices) > 8 else ""
+        super().__init__(f"{question} {', '.join(choices[:8])}{more}.")
+        self.choices = choices
+
+
+@contextmanager
+def explained(problem: str) -> Iterator[None]:
+    """Around a library's reader, which may report a bad file with any type of exception."""
+    try:
+        yield
+    except BeliefscopeError:
+        raise
+    except Exception as error:
+        raise BeliefscopeError(f"{problem} ({error}).") from error

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,21 +12,33 @@ from .domains import all_domains
 from .errors import BeliefscopeError
 from .paths import ASSETS
 from .streams.runfile import is_run_file, read_run
-from .streams.source import Source, fingerprint
+from .streams.source import Hints, Source, fingerprint
 
 if TYPE_CHECKING:
     from .models.model import Model
 
 
-def open_source(address: str | os.PathLike[str], channel: str | None = None) -> Source:
+def open_source(
+    address: str | os.PathLike[str],
+    channel: str | None = None,
+    *,
+    rate_hz: float | None = None,
+    pixel_um: float | None = None,
+    labels: str | os.PathLike[str] | None = None,
+) -> Source:
     """Open a recording, a demo, or the recording that a run file was made from."""
-    address = os.fspath(address)
+    return open_hinted(
+        os.fspath(address), Hints(channel, rate_hz, pixel_um, Path(labels) if labels else None)
+    )
+
+
+def open_hinted(address: str, hints: Hints) -> Source:
     if is_run_file(Path(address)):
-        return _source_of_run(Path(address), channel)
+        return _source_of_run(Path(address), hints)
     domains = all_domains()
     for domain in domains:
         if domain.claims(address):
-            return domain.open(address, channel)
+            return domain.open(address, hints)
     if address.startswith("demo:"):
         demos = ", ".join(demo for domain in domains for demo in domain.demos)
         raise BeliefscopeError(f"There is no {address}. The demos are {demos}.")
@@ -36,13 +49,17 @@ def open_source(address: str | os.PathLike[str], channel: str | None = None) -> 
 
 
 def expand_folders(addresses: Sequence[str]) -> list[str]:
-    """Replace each folder by the recordings directly inside it."""
+    """Replace each folder by the recordings directly inside it, unless it is one itself."""
     suffixes = {suffix for domain in all_domains() for suffix in domain.suffixes}
     expanded = []
     for address in addresses:
         found = [address]
-        if Path(address).is_dir():
-            found = sorted(str(p) for p in Path(address).iterdir() if p.suffix.lower() in suffixes)
+        if Path(address).is_dir() and not any(domain.claims(address) for domain in all_domains()):
+            found = sorted(
+                str(p)
+                for p in Path(address).iterdir()
+                if p.suffix.lower() in suffixes and not is_run_file(p)
+            )
             if not found:
                 raise BeliefscopeError(f"The folder {address} holds no recording.")
         expanded += found
@@ -59,18 +76,23 @@ def load_model(path: str | os.PathLike[str] | None = None, domain: str = "ecg") 
     return model
 
 
-def _source_of_run(path: Path, channel: str | None) -> Source:
+def _source_of_run(path: Path, hints: Hints) -> Source:
     run = read_run(path)
+    stored = Hints(run.source.channel, run.source.rate_hz, run.source.pixel_um, hints.labels)
     moved = path.with_name(Path(run.source.address).name)
     for address in (run.source.address, str(moved)):
         try:
             if is_run_file(Path(address)) or "://" in address:
                 continue
-            source = open_source(address, run.source.channel)
+            source = open_hinted(address, stored)
         except BeliefscopeError:
             continue
         if fingerprint(source) == run.source_fingerprint:
-            return open_source(address, channel) if channel else source
+            return (
+                open_hinted(address, replace(stored, channel=hints.channel))
+                if hints.channel
+                else source
+            )
     raise BeliefscopeError(
         f"{path} was made from {run.source.address}, which is missing or has changed. "
         "Put the original recording back, or beside the run file."

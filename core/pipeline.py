@@ -10,11 +10,13 @@ from .filtering.settings import FilterSettings
 from .filtering.tables import Estimates
 from .models.model import Model
 from .streams.noise import Noise
+from .streams.source import SourceInfo
 
 
 class Pipeline:
     """noise -> front end -> filter. Feed it consecutive chunks of any size, then finish.
 
+    `stream` is a source's `info`, or just its rate in Hz.
     `noise` maps kinds of noise to the levels to add. `known_times` are the seconds at which to
     observe, such as annotated beats, in place of those that the front end would find.
     """
@@ -22,29 +24,32 @@ class Pipeline:
     def __init__(
         self,
         model: Model,
-        rate_hz: float,
+        stream: SourceInfo | float,
         settings: FilterSettings | None = None,
         noise: Mapping[str, float] | None = None,
         known_times: np.ndarray | None = None,
     ) -> None:
         self.domain = get_domain(model.domain)
         self.filter = Filter(model, settings or FilterSettings())
-        self._rate_hz, self._known_times = rate_hz, known_times
+        if not isinstance(stream, SourceInfo):
+            stream = SourceInfo(model.domain, "", "", stream, 0, "", "", ())
+        self._info, self._known_times = stream, known_times
+        self.profile = self.domain.profile(model, stream)
         self.restart(0, self.filter.settings, noise or {})
 
     def restart(self, start: int, settings: FilterSettings, noise: Mapping[str, float]) -> None:
         """Forget the past, and expect sample `start` of the recording next."""
-        self.noise = Noise(self.domain.noise_kinds, noise, settings.seed)
+        self.noise = Noise(self.profile.noise_kinds, noise, settings.seed)
         self.filter.reset(settings)
         self.front_end = self.domain.front_end(
-            self.filter.model, self._rate_hz, start, self.filter.device, self._known_times
+            self.filter.model, self._info, start, self.filter.device, self._known_times
         )
         self.fed = start
 
     def spoil(self, samples: np.ndarray) -> np.ndarray:
         """The next chunk, with its noise."""
         start, self.fed = self.fed, self.fed + len(samples)
-        return self.noise.apply(samples, start, self._rate_hz)
+        return self.noise.apply(samples, start, self._info.rate_hz)
 
     def feed(self, samples: np.ndarray) -> Estimates:
         """The estimates that this chunk completes, which may be none."""

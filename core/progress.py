@@ -1,10 +1,12 @@
 """How long work reports on itself."""
 
-from collections.abc import Callable
-
-# Called with what is being done and the share of it that is finished. It may raise to cancel.
-Progress = Callable[[str, float], None]
+from typing import Protocol
 
 
-def silent(task: str, done: float) -> None:
+class Progress(Protocol):
+    def __call__(self, task: str, done: float, loss: float | None = None) -> None:
+        """What is being done, the share that is finished, and any loss. It may raise to cancel."""
+
+
+def silent(task: str, done: float, loss: float | None = None) -> None:
     """Report to nobody."""

@@ -5,7 +5,7 @@ import math
 from argparse import Namespace
 from typing import Any
 
-from core.evaluation import mitdb
+from core.evaluation import meltpool, mitdb
 from core.inputs import load_model
 
 from ..cli import filter_settings
@@ -14,18 +14,40 @@ from .progress import progress_bar
 
 
 def run(arguments: Namespace) -> None:
+    settings, noise, causal = filter_settings(arguments), arguments.noise, arguments.causal
     with progress_bar() as progress:
-        rows = mitdb.evaluate(
-            load_model(arguments.model),
-            filter_settings(arguments),
-            arguments.noise,
-            arguments.causal,
-            arguments.beats == "reference",
-            progress,
-        )
+        if arguments.experiment == "mitdb":
+            reference = arguments.beats == "reference"
+            rows = mitdb.evaluate(
+                load_model(arguments.model), settings, noise, causal, reference, progress
+            )
+        else:
+            rows = meltpool.evaluate(
+                load_model(arguments.model, "meltpool"), settings, noise, causal, progress
+            )
     if arguments.json:
         print(json.dumps([{key: _or_null(value) for key, value in row.items()} for row in rows]))
-        return
+    elif arguments.experiment == "mitdb":
+        _print_beats(rows)
+    else:
+        _print_windows(rows)
+
+
+def _print_windows(rows: list[dict[str, Any]]) -> None:
+    scores = ("average_precision", "auc", "f1", "brier", "ece", "flagged")
+    print(
+        f"{'Data':<15}{'Method':<14}{'Noise':>6}",
+        *(f"{name:>7}" for name in ("AP", "AUC", "F1", "Brier", "ECE", "Flagged")),
+    )
+    for row in rows:
+        print(
+            f"{row['records']:<15}{row['method']:<14}{row['noise']!s:>6}",
+            *(f"{row[name]:>7.3f}" for name in scores),
+        )
+    print("Scores on simulated video say nothing about real builds.")
+
+
+def _print_beats(rows: list[dict[str, Any]]) -> None:
     print(
         f"{rows[0]['method']}, {rows[0]['estimates']}, noise {rows[0]['noise']}; pairs are Se / +P"
     )

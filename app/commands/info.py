@@ -6,8 +6,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from core.inputs import open_source
+from core.inputs import open_hinted
 from core.streams.runfile import is_run_file, read_run
+
+from ..cli import hints
 
 
 def run(arguments: Namespace) -> None:
@@ -23,12 +25,12 @@ def run(arguments: Namespace) -> None:
             "model_fingerprint": stored.model_fingerprint,
         }
     else:
-        source = open_source(arguments.input, arguments.lead)
+        source = open_hinted(arguments.input, hints(arguments))
         info, extra = source.info, {"labels": len(source.labels.state) if source.labels else 0}
     facts = asdict(info) | {"duration_s": info.duration_s} | extra
     if arguments.json:
         print(json.dumps(facts))
         return
     for name, value in facts.items():
-        if value != "":
-            print(f"{name:<18}", ", ".join(value) if isinstance(value, tuple) else value)
+        if value not in ("", ()):
+            print(f"{name:<18}", ", ".join(map(str, value)) if isinstance(value, tuple) else value)

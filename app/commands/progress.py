@@ -13,7 +13,7 @@ def progress_bar() -> Iterator[Progress]:
     layout = "{desc} {percentage:3.0f}% |{bar}| {elapsed}"
     with tqdm(total=1, bar_format=layout, disable=None, leave=False, delay=0.5, miniters=0) as bar:
 
-        def report(task: str, done: float) -> None:
+        def report(task: str, done: float, loss: float | None = None) -> None:
             bar.set_description_str(task, refresh=False)
             bar.update(done - bar.n)
 

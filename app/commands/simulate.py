@@ -5,10 +5,8 @@ from argparse import Namespace
 from core.domains import get_domain
 from core.filtering.settings import FilterSettings
 
-from ..formats import clock
-
 
 def run(arguments: Namespace) -> None:
     seed = FilterSettings(seed=arguments.seed).seed
     path = get_domain(arguments.domain).simulate(arguments.out, seed, arguments.duration)
-    print(f"Wrote {path}: {clock(arguments.duration)}, simulated and labelled.")
+    print(f"Wrote {path}: simulated and labelled.")

@@ -1,38 +1,39 @@
 """beliefscope train"""
 
-import os
 from argparse import Namespace
 
 from core.domains import get_domain
 from core.errors import BeliefscopeError
-from core.inputs import expand_folders, load_model, open_source
-from core.models.model import is_model_file
+from core.inputs import expand_folders, open_hinted
+from core.models.model import check_model_path
 from core.models.plan import TrainingPlan
 
+from ..cli import hints
 from .progress import progress_bar
 
 
 def run(arguments: Namespace) -> None:
     domain, out = get_domain(arguments.domain), arguments.out
-    plan = TrainingPlan(arguments.effort, arguments.folds, arguments.seed, arguments.device)
-    # Training is long, so whatever would stop the model being saved is found out first.
-    if out.exists() and not is_model_file(out):
-        raise BeliefscopeError(f"{out} exists and is not a model. Choose another --out.")
-    out.parent.mkdir(parents=True, exist_ok=True)
-    if not os.access(out.parent, os.W_OK):
-        raise BeliefscopeError(f"Cannot write in {out.parent}. Choose another --out.")
-    sources = [open_source(address, arguments.lead) for address in expand_folders(arguments.inputs)]
-    base = load_model(arguments.model, domain.name) if sources else None
+    plan = TrainingPlan(
+        arguments.effort, arguments.folds, arguments.seed, arguments.device, arguments.window
+    )
+    check_model_path(out)  # before the long wait, not after it
+    sources = [
+        open_hinted(address, hints(arguments)) for address in expand_folders(arguments.inputs)
+    ]
+    if wrong := [source.info for source in sources if source.info.kind != domain.name]:
+        raise BeliefscopeError(f"{wrong[0].address} is {wrong[0].kind}, not {domain.name}.")
     with progress_bar() as progress:
-        model = domain.train(sources, base, plan, progress)
+        model = domain.train(sources, arguments.model, plan, progress)
     model.save(out)
 
     facts = model.training
     print(f"Trained on {facts['recordings']} recordings, {facts['simulated']} of them simulated.")
+    print("Labels:", ", ".join(f"{state} {count:,}" for state, count in facts["labels"].items()))
     if facts["held_out"]:
-        print(f"On recordings held out in {facts['folds']} folds:")
+        print(f"On data held out in {facts['folds']} folds:")
         for name, value in facts["held_out"].items():
-            print(f"  {name:<10} {value:.4g}")
+            print(f"  {name:<18} {value:.4g}")
     else:
         print(
             "One recording cannot be cross-validated, so this model is unscored and uncalibrated."

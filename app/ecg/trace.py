@@ -8,7 +8,7 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPixmap
 from PySide6.QtWidgets import QGraphicsRectItem
 
-from core.domains import Domain
+from core.domains import Profile
 from core.streams.snapshot import Snapshot
 from core.streams.source import SourceInfo
 
@@ -23,8 +23,8 @@ LETTERS = 20  # pixels kept free at the top
 
 
 class EcgTrace(TimePlot):
-    def __init__(self, domain: Domain, info: SourceInfo) -> None:
-        super().__init__(domain, info)
+    def __init__(self, profile: Profile, info: SourceInfo) -> None:
+        super().__init__(profile, info)
         self._gain, self._middle_mv, self._thinned = 10.0, 0.0, False
         self._paper: tuple[object, QPixmap] = None, QPixmap()
         self.setMinimumHeight(120)
@@ -32,7 +32,7 @@ class EcgTrace(TimePlot):
         self._clip.setPen(Qt.PenStyle.NoPen)
         self._clip.setFlag(QGraphicsRectItem.GraphicsItemFlag.ItemClipsChildrenToShape)
         self.addItem(self._clip)
-        self.signal, *self._accounts = (pg.PlotCurveItem() for _ in range(1 + len(domain.states)))
+        self.signal, *self._accounts = (pg.PlotCurveItem() for _ in range(1 + len(profile.states)))
         for curve in (self.signal, *self._accounts):
             curve.setParentItem(self._clip)
 
@@ -165,7 +165,7 @@ class EcgTrace(TimePlot):
         if len(snapshot.estimates) * 22 > self.area.width():
             return
         painter.setClipRect(self.area)
-        names = [*self.domain.states, "?"]
+        names = [*self.profile.states, "?"]
         for x, state in zip(
             self.x_of(snapshot.estimates.time_s), snapshot.estimates.state, strict=True
         ):

@@ -7,12 +7,12 @@ import pyqtgraph as pg
 from PySide6.QtCore import QLineF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QPainter
 
-from core.domains import Domain
+from core.domains import Profile
 from core.filtering.tables import Flag
 from core.streams.snapshot import Snapshot
 from core.streams.source import SourceInfo
 
-from ..formats import clock
+from ..formats import moment
 from ..window.theme import ON_STATE, colour, state_colour, theme
 from .timeplot import GUTTER, TimePlot, rectangles, write
 
@@ -23,14 +23,14 @@ LETTER_WIDTH = 13  # a narrower cell has no room for its letter
 
 
 class Lanes(TimePlot):
-    def __init__(self, domain: Domain, info: SourceInfo) -> None:
-        super().__init__(domain, info)
-        self.setMinimumHeight(3 * HEADING + 2 * TRUTH_ROW + AXIS + 13 * len(domain.states) + 40)
+    def __init__(self, profile: Profile, info: SourceInfo) -> None:
+        super().__init__(profile, info)
+        self.setMinimumHeight(3 * HEADING + 2 * TRUTH_ROW + AXIS + 13 * len(profile.states) + 40)
 
     def _under(self, painter: QPainter) -> None:
         snapshot = self.snapshot
         assert snapshot
-        area, states = self.area, len(self.domain.states)
+        area, states = self.area, len(self.profile.states)
         painter.fillRect(self.rect(), colour(theme().panel))
         free = area.height() - 3 * HEADING - 2 * TRUTH_ROW - AXIS
         row = int(min(max(0.45 * free / states, 13), 22))
@@ -45,7 +45,7 @@ class Lanes(TimePlot):
         for share in (0.0, 0.5, 1.0):
             middle = belief.bottom() - 6 - share * (belief.height() - 12)
             self._name(painter, middle - 8, 16, f"{share:.0%}")
-        for state, title in enumerate(self.domain.titles):
+        for state, title in enumerate(self.profile.titles):
             self._name(painter, sets.top() + state * row, row, title)
         self._name(painter, truth.top(), TRUTH_ROW, "Estimate")
         self._name(painter, truth.top() + TRUTH_ROW, TRUTH_ROW, "Label")
@@ -70,19 +70,18 @@ class Lanes(TimePlot):
         least = 90 * snapshot.span_s / self.area.width()
         decade = 10 ** math.floor(math.log10(least))
         step = next(decade * times for times in (1, 2, 5, 10) if decade * times >= least)
-        decimals = max(-math.floor(math.log10(step)), 0)
         first = math.ceil(max(snapshot.position_s - snapshot.span_s, 0) / step)
-        self._name(painter, top + 4, AXIS - 6, "Time (min:s)")
+        self._name(painter, top + 4, AXIS - 6, "Time" if step < 0.1 else "Time (min:s)")
         for tick in range(first, math.floor(snapshot.position_s / step) + 1):
             x = self.x_of(tick * step)
             painter.drawLine(QLineF(x, top, x, top + 4))
             if GUTTER + 12 < x < self.width() - 18:
                 box = QRectF(x - 50, top + 4, 100, AXIS - 6)
-                write(painter, box, clock(tick * step, decimals), theme().muted, CENTRE)
+                write(painter, box, moment(tick * step, step), theme().muted, CENTRE)
 
     def _cells(self, time_s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's left and right pixel: half way to its neighbours, but never across a gap."""
-        reach = self.domain.silence_s / 4
+        reach = self.profile.cell_s / 2
         halves = np.minimum(np.diff(time_s, prepend=-np.inf, append=np.inf) / 2, reach)
         left, right = self.x_of(time_s - halves[:-1]), self.x_of(time_s + halves[1:])
         return left + (right - left > 5), right - (right - left > 5)
@@ -105,7 +104,7 @@ class Lanes(TimePlot):
             for state in range(shares.shape[1]):
                 boxes = rectangles(start[good], tops[:, state], stop[good], bottoms[:, state])
                 _fill(painter, boxes, state_colour(state, opacity))
-        for row in np.flatnonzero(~good):
+        for row in np.flatnonzero(~good & (estimates.flag != Flag.IDLE)):
             box = QRectF(left[row], lane.top(), right[row] - left[row], lane.height())
             _fill(painter, [box], QBrush(colour(theme().muted, 0.5), Qt.BrushStyle.BDiagPattern))
             if box.width() > 4.5 * LETTER_WIDTH:
@@ -119,11 +118,12 @@ class Lanes(TimePlot):
         left: np.ndarray,
         right: np.ndarray,
     ) -> None:
-        height = lane.height() / len(self.domain.states)
+        height = lane.height() / len(self.profile.states)
         good = snapshot.estimates.flag == Flag.NONE
+        doubted = ~good & (snapshot.estimates.flag != Flag.IDLE)
         for state, member in enumerate(snapshot.estimates.sets.T):
             top = lane.top() + state * height
-            for rows, opacity in ((member & good, 1.0), (~good, 0.3)):
+            for rows, opacity in ((member & good, 1.0), (doubted, 0.3)):
                 boxes = rectangles(left[rows], top + 1, right[rows], top + height - 1)
                 _fill(painter, boxes, state_colour(state, opacity))
 
@@ -136,8 +136,12 @@ class Lanes(TimePlot):
         right: np.ndarray,
     ) -> None:
         estimated, labels = snapshot.estimates.state, snapshot.labels
-        missed = (estimated != snapshot.truth) & bool(labels)
-        self._letters(painter, lane.top(), left, right, estimated, missed)
+        idle = snapshot.estimates.flag == Flag.IDLE
+        missed = (estimated != snapshot.truth) & ~(idle & (snapshot.truth < 0))
+        missed &= labels.scored(snapshot.estimates.time_s) if labels else False
+        self._letters(
+            painter, lane.top(), left[~idle], right[~idle], estimated[~idle], missed[~idle]
+        )
         below = lane.top() + TRUTH_ROW
         if labels:
             none = np.zeros(len(labels.state), bool)
@@ -159,11 +163,12 @@ class Lanes(TimePlot):
             rows = states == state
             boxes = rectangles(left[rows], top + 1, right[rows], top + TRUTH_ROW - 1)
             _fill(painter, boxes, state_colour(state) if state >= 0 else colour(theme().muted))
-        names = [*self.domain.states, "?"]
+        outline = pg.mkPen(theme().text, width=2)
+        names = [*self.profile.letters, "?"]
         for start, stop, state, miss in zip(left, right, states, missed, strict=True):
             box, text = QRectF(start, top, stop - start, TRUTH_ROW), names[state]
             if miss:
-                painter.setPen(pg.mkPen(theme().text, width=2))
+                painter.setPen(outline)
                 painter.setBrush(Qt.BrushStyle.NoBrush)
                 painter.drawRect(box.adjusted(1, 1, -1, -1))
                 text = f"{text} ✕"

@@ -3,7 +3,7 @@
 from PySide6.QtCore import QLineF, QRectF, Qt
 from PySide6.QtGui import QPainter
 
-from core.domains import Domain
+from core.domains import Profile
 from core.filtering.tables import Flag
 from core.streams.snapshot import Snapshot
 
@@ -17,9 +17,9 @@ HEADLINE, HEADER, NAMES, COLUMN = 32, 18, 124, 46
 
 
 class NowPanel(Painted):
-    def __init__(self, domain: Domain) -> None:
-        super().__init__(domain)
-        self.setMinimumSize(350, HEADLINE + HEADER + 19 * len(domain.states) + 6)
+    def __init__(self, profile: Profile) -> None:
+        super().__init__(profile)
+        self.setMinimumSize(350, HEADLINE + HEADER + 19 * len(profile.states) + 6)
         self.setToolTip("The tick on each bar is the prior")
 
     @property
@@ -29,9 +29,8 @@ class NowPanel(Painted):
         if excuse := self._excuse(self.snapshot):
             return excuse
         state = self.snapshot.estimates.state[-1]
-        return (
-            f"{self.domain.titles[state]}  {probability(self.snapshot.estimates.belief[-1, state])}"
-        )
+        belief = self.snapshot.estimates.belief[-1, state]
+        return f"{self.profile.titles[state]}  {probability(belief)}"
 
     def _excuse(self, snapshot: Snapshot) -> str:
         """Why there is no belief to show, if there is none."""
@@ -40,8 +39,10 @@ class NowPanel(Painted):
         if snapshot.warming_up:
             return "Warming up"
         if not len(snapshot.estimates):
-            return f"Waiting for a {self.domain.noun}"
+            return f"Waiting for a {self.profile.noun}"
         flag = Flag(snapshot.estimates.flag[-1])
+        if flag == Flag.IDLE:
+            return self.profile.idle
         return f"{flag.word.capitalize()}: not classified" if flag else ""
 
     def _content(self, snapshot: Snapshot) -> object:
@@ -51,8 +52,9 @@ class NowPanel(Painted):
     def _paint(self, painter: QPainter, snapshot: Snapshot) -> None:
         excuse, latest = self._excuse(snapshot), snapshot.estimates[-1:]
         holds = len(latest) and not snapshot.silence and not snapshot.warming_up
+        holds = holds and latest.flag[0] != Flag.IDLE
         small, large = painter.font(), painter.font()
-        large.setPointSizeF(small.pointSizeF() * 1.5)
+        large.setPointSizeF(small.pointSizeF() * (1.3 if excuse else 1.5))
         painter.setFont(large)
         shade = theme().warning if excuse else theme().text
         write(painter, QRectF(10, 0, self.width(), HEADLINE), self.headline, shade, bold=True)
@@ -66,8 +68,8 @@ class NowPanel(Painted):
         box = QRectF(set_x + COLUMN - 10, HEADLINE, COLUMN + 16, HEADER)
         write(painter, box, truth_title, theme().muted, CENTRE)
 
-        height = min((self.height() - HEADLINE - HEADER - 6) / len(self.domain.states), 32)
-        for state, title in enumerate(self.domain.titles):
+        height = min((self.height() - HEADLINE - HEADER - 6) / len(self.profile.states), 32)
+        for state, title in enumerate(self.profile.titles):
             top = HEADLINE + HEADER + state * height
             write(painter, QRectF(10, top, NAMES, height), title, theme().text)
             track = QRectF(NAMES, top + 0.22 * height, bar_width, 0.56 * height)
@@ -92,4 +94,4 @@ class NowPanel(Painted):
         painter.setBrush(state_colour(state) if lit else colour(theme().line, 0.5))
         painter.drawRoundedRect(box, 3, 3)
         if lit:
-            write(painter, box, self.domain.states[state], ON_STATE, CENTRE, bold=True)
+            write(painter, box, self.profile.letters[state], ON_STATE, CENTRE, bold=True)

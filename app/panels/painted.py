@@ -3,14 +3,14 @@
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from core.domains import Domain
+from core.domains import Profile
 from core.streams.snapshot import Snapshot
 
 
 class Painted(QWidget):
-    def __init__(self, domain: Domain) -> None:
+    def __init__(self, profile: Profile) -> None:
         super().__init__()
-        self.domain = domain
+        self.profile = profile
         self.snapshot: Snapshot | None = None
         self._shown: object = None
 

@@ -3,11 +3,11 @@
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter
 
-from core.domains import Domain
+from core.domains import Profile
 from core.evaluation.metrics import Tally
 from core.streams.snapshot import Snapshot
 
-from ..formats import clock, percent
+from ..formats import moment, percent
 from ..window.theme import colour, state_colour, theme
 from .painted import Painted
 from .timeplot import write
@@ -17,9 +17,9 @@ FIGURES, LINE = 104, 16  # the width of the column of figures, and the height of
 
 
 class ScorePanel(Painted):
-    def __init__(self, domain: Domain) -> None:
-        super().__init__(domain)
-        self.setMinimumSize(350, LINE * (len(domain.states) + 4))
+    def __init__(self, profile: Profile) -> None:
+        super().__init__(profile)
+        self.setMinimumSize(350, LINE * max(len(profile.states) + 4, 9))
         self.setToolTip(
             "Rows are labels and columns are estimates.\n? is flagged, and – is not there.\n"
             "Counting starts again after a seek or a change of settings."
@@ -27,7 +27,12 @@ class ScorePanel(Painted):
 
     def _content(self, snapshot: Snapshot) -> object:
         tally = snapshot.tally
-        return tally.confusion.tobytes(), tally.set_sizes, snapshot.scored_s[0], not snapshot.labels
+        return (
+            tally.confusion.tobytes(),
+            tally.set_sizes,
+            snapshot.scored_from_s,
+            not snapshot.labels,
+        )
 
     def _paint(self, painter: QPainter, snapshot: Snapshot) -> None:
         if not snapshot.labels:
@@ -54,14 +59,15 @@ class ScorePanel(Painted):
             )
             painter.setFont(small)
             write(painter, QRectF(10, index * pitch + 2, FIGURES, LINE), title, theme().muted)
-        since = f"{tally.labelled.sum():,} {self.domain.noun}s since {clock(snapshot.scored_s[0])}"
+        start = moment(snapshot.scored_from_s, self.profile.cell_s)
+        since = f"{tally.labelled.sum():,} {self.profile.noun}s since {start}"
         footer = QRectF(10, bottom, self.width() - 20, LINE)
         write(painter, footer, since, theme().muted)
         write(painter, footer, "label ↓  estimate →", theme().muted, Qt.AlignmentFlag.AlignRight)
         self._matrix(painter, tally, QRectF(FIGURES, 0, self.width() - FIGURES - 8, bottom))
 
     def _matrix(self, painter: QPainter, tally: Tally, area: QRectF) -> None:
-        states = self.domain.states
+        states = self.profile.letters
         left = area.left() + 18
         width = (area.right() - left) / (len(states) + 2)
         height = min(area.height() / (len(states) + 2), 28)

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from core.domains import Domain
+from core.domains import Profile
 from core.filtering.settings import HEAVIEST_PRIOR, METHODS, MOST_PARTICLES, FilterSettings
 from core.streams.snapshot import Snapshot
 from core.streams.source import SourceInfo
@@ -83,11 +83,11 @@ class Form(QWidget):
 class NoisePanel(Form):
     changed = Signal()
 
-    def __init__(self, domain: Domain, info: SourceInfo, levels: Mapping[str, float]) -> None:
+    def __init__(self, profile: Profile, info: SourceInfo, levels: Mapping[str, float]) -> None:
         super().__init__()
         self._unit = info.unit
         self.sliders = {}
-        for kind in domain.noise_kinds:
+        for kind in profile.noise_kinds:
             values = np.linspace(0, kind.maximum, 101)
             layout = f"{{:.{2 if kind.maximum <= 5 else 1}f}} {kind.unit}"
             slider = self.sliders[kind.name] = ValueSlider(
@@ -116,8 +116,8 @@ class NoisePanel(Form):
     def display(self, snapshot: Snapshot) -> None:
         noise = snapshot.estimates.noise[-1:]
         known = np.isfinite(noise).any() and not snapshot.silence
-        level = f"{noise[0]:.3f} {self._unit}" if known else "–"
-        self.estimate.setText(f"The filter's own estimate: {level}")
+        level = f"{noise[0]:.3g} {self._unit}" if known else "–"
+        self.estimate.setText(f"The filter's estimate: {level}")
 
 
 class FilterPanel(Form):

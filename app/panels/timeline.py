@@ -13,11 +13,13 @@ from .timeplot import rectangles
 
 class Timeline(QWidget):
     sought = Signal(float)
+    spanned = Signal(float, float)  # by dragging with Shift
 
     def __init__(self) -> None:
         super().__init__()
         self.duration_s = 1.0
         self._marks, self._share = np.zeros((2, MARKS), int), 0.0
+        self._dragged: list[float] = []  # the ends of the span being dragged, as shares
         self.setMinimumSize(120, 24)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
@@ -47,8 +49,28 @@ class Timeline(QWidget):
                     painter.drawRects(rectangles(left, top, np.maximum(right, left + 1), top + 6))
             painter.fillRect(QRectF(self._share * (width - 3), 0, 3, height), colour(theme().text))
 
+            if self._dragged:
+                start, stop = self._dragged
+                painter.fillRect(
+                    QRectF(start * width, 0, (stop - start) * width, height),
+                    colour(theme().text, 0.35),
+                )
+
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        self.sought.emit(event.position().x() / self.width() * self.duration_s)
+        if event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+            self._dragged = [event.position().x() / self.width()] * 2
+        self.mouseMoveEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        self.mousePressEvent(event)
+        share = min(max(event.position().x() / self.width(), 0), 1)
+        if self._dragged:
+            self._dragged[1] = share
+            self.update()
+        else:
+            self.sought.emit(share * self.duration_s)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        ends, self._dragged = sorted(self._dragged), []
+        if ends:
+            self.spanned.emit(*(share * self.duration_s for share in ends))
+        self.update()

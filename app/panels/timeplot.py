@@ -8,7 +8,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QLineF, QRectF, Qt, Signal
 from PySide6.QtGui import QFont, QMouseEvent, QPainter, QResizeEvent, QTransform, QWheelEvent
 
-from core.domains import Domain
+from core.domains import Profile
 from core.streams.snapshot import Snapshot
 from core.streams.source import SourceInfo
 
@@ -42,11 +42,13 @@ class TimePlot(pg.GraphicsView):
     hovered = Signal(object)  # seconds, or None
     picked = Signal(float)
     zoomed = Signal(bool)  # in, or out
+    spanned = Signal(float, float)  # by dragging with Shift
     snapshot: Snapshot | None = None
+    _anchor_s: float | None = None
 
-    def __init__(self, domain: Domain, info: SourceInfo) -> None:
+    def __init__(self, profile: Profile, info: SourceInfo) -> None:
         super().__init__(background=None)
-        self.domain, self.info = domain, info
+        self.profile, self.info = profile, info
         self.cursor_s: float | None = None
         self.selected_s: float | None = None
         self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
@@ -101,7 +103,15 @@ class TimePlot(pg.GraphicsView):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton and (at := self._time_at(event)) is not None:
-            self.picked.emit(at)
+            if event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+                self._anchor_s = self.cursor_s = at
+            else:
+                self.picked.emit(at)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        start_s, stop_s, self._anchor_s = self._anchor_s, self._time_at(event), None
+        if start_s is not None and stop_s is not None:
+            self.spanned.emit(min(start_s, stop_s), max(start_s, stop_s))
 
     def leaveEvent(self, event: QEvent) -> None:
         self.hovered.emit(None)
@@ -124,6 +134,11 @@ class TimePlot(pg.GraphicsView):
 
     def _cursors(self, painter: QPainter) -> None:
         painter.setClipRect(self.area)
+        if self._anchor_s is not None and self.cursor_s is not None:
+            left, right = self.x_of(self._anchor_s), self.x_of(self.cursor_s)
+            painter.fillRect(
+                QRectF(left, 0, right - left, self.height()), colour(theme().text, 0.25)
+            )
         for time_s, shade in ((self.selected_s, theme().text), (self.cursor_s, theme().muted)):
             if time_s is not None:
                 painter.setPen(colour(shade, 0.8))

@@ -1,15 +1,14 @@
 """Why one observation got its belief: each state's reconstruction, prior and likelihood."""
 
 import numpy as np
-import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter
 
-from core.domains import Domain
+from core.domains import Profile
 from core.filtering.tables import Flag
 from core.streams.snapshot import Snapshot
 
-from ..formats import clock, probability
+from ..formats import moment, probability
 from ..window.theme import colour, state_colour, theme
 from .painted import Painted
 from .timeplot import GUTTER, MARGIN, write
@@ -22,8 +21,8 @@ TERMS = ("Prior", "× Likelihood", "= Posterior")
 class WhyPanel(Painted):
     """Follows the selected observation while it is on screen, then keeps its last account."""
 
-    def __init__(self, domain: Domain) -> None:
-        super().__init__(domain)
+    def __init__(self, profile: Profile) -> None:
+        super().__init__(profile)
         self.selected_s: float | None = None
         self.row = -1
         self.setMinimumHeight(LINE * 5 + 56)
@@ -31,11 +30,11 @@ class WhyPanel(Painted):
 
     def select(self, snapshot: Snapshot, time_s: float) -> bool:
         """Explain the observation nearest to `time_s`, if one is near."""
-        return self._find(snapshot, time_s, self.domain.silence_s / 3)
+        return self._find(snapshot, time_s, 0.7 * self.profile.cell_s)
 
     def display(self, snapshot: Snapshot) -> None:
         if self.selected_s is not None:
-            self._find(snapshot, self.selected_s, self.domain.match_s)
+            self._find(snapshot, self.selected_s, self.profile.match_s)
 
     def _find(self, snapshot: Snapshot, time_s: float, within_s: float) -> bool:
         distance = np.abs(snapshot.estimates.time_s - time_s)
@@ -50,15 +49,15 @@ class WhyPanel(Painted):
         return self.selected_s, snapshot.estimates.log_belief[self.row].tobytes()
 
     def _paint(self, painter: QPainter, snapshot: Snapshot) -> None:
-        estimates, row, titles = snapshot.estimates, self.row, self.domain.titles
+        estimates, row, titles = snapshot.estimates, self.row, self.profile.titles
         observed = snapshot.reconstructions.observed[row]
         accounts = snapshot.reconstructions.by_state[row]
         flag, truth = Flag(estimates.flag[row]), snapshot.truth[row]
         terms = np.array([estimates.prior[row], estimates.likelihood[row], estimates.belief[row]])
         foot = self.height() - len(TERMS) * LINE - 4
         about = [
-            f"At {clock(estimates.time_s[row], 2)}",
-            f"Label: {self.domain.states[truth]}" if truth >= 0 else "No label",
+            f"At {moment(estimates.time_s[row], self.profile.match_s / 2)}",
+            f"Label: {self.profile.states[truth]}" if truth >= 0 else "No label",
             f"Flagged {flag.word}" if flag else "",
         ]
         for line, text in enumerate(about):
@@ -72,7 +71,7 @@ class WhyPanel(Painted):
         width = (self.width() - GUTTER - MARGIN + 6) / len(titles)
         for state, title in enumerate(titles):
             left, chosen = GUTTER + state * width, state == estimates.state[row]
-            heading = f"{self.domain.states[state]}  {title}"
+            heading = f"{self.profile.letters[state]}  {title}"
             write(painter, QRectF(left, 0, width, LINE), heading, theme().text, bold=bool(chosen))
             plot = QRectF(left, LINE + 2, width - 6, foot - LINE - 4)
             painter.fillRect(plot, colour(theme().window, 0.6))
@@ -95,12 +94,5 @@ class WhyPanel(Painted):
         accounts: np.ndarray,
         state: int,
     ) -> None:
-        """The observation, and over it one state's account, on a scale that all states share."""
-        low, high = min(observed.min(), accounts.min()), max(observed.max(), accounts.max())
-        x = np.linspace(plot.left() + 3, plot.right() - 3, len(observed))
-        for values, shade in (
-            (observed, colour(theme().text, 0.6)),
-            (accounts[state], state_colour(state)),
-        ):
-            y = plot.bottom() - 3 - (values - low) / max(high - low, 1e-9) * (plot.height() - 6)
-            painter.strokePath(pg.arrayToQPath(x, y), pg.mkPen(shade, width=1.6))
+        """Draw the observation and one state's account of it."""
+        raise NotImplementedError

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QApplication
 from core.errors import BeliefscopeError
 from core.files import replacing
 
-from ..cli import filter_settings
+from ..cli import filter_settings, hints
 from .main_window import MainWindow
 from .theme import THEMES, apply_theme
 from .worker import Controls
@@ -38,7 +38,7 @@ def prepare(application: QApplication, theme: str) -> GarbageCollector:
 
 def show(arguments: Namespace) -> int:
     defaults = Controls(
-        "", arguments.lead, arguments.model, filter_settings(arguments), arguments.noise
+        "", hints(arguments), {"": arguments.model}, 0, filter_settings(arguments), arguments.noise
     )
     if arguments.screenshot:  # without a display, Qt warns of each thing that a screen would do
         QLoggingCategory.setFilterRules("default.warning=false")
@@ -66,17 +66,20 @@ def _screenshot(window: MainWindow, path: Path) -> None:
         raise BeliefscopeError(f"{path} must end in .png or .jpg")
 
     def settle() -> None:
-        while window.banner.isHidden() and window.monitor and not window.monitor.settled:
+        while window.monitor and not window.monitor.settled and not window.monitor.halted:
             QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
-        if not window.banner.isHidden() or not window.monitor:
+        if len(window.monitors) < tabs or any(each.halted for each in window.monitors):
             raise BeliefscopeError(window.banner.message.text() or "The window was closed.")
 
+    tabs = len(window.monitors)
     settle()
     monitor = window.monitor
     assert monitor and monitor.snapshot
     monitor.transport.set_playing(False)
-    monitor.worker.seek(SCREENS_PLAYED * monitor.snapshot.span_s)
-    settle()
+    for screens in range(2, SCREENS_PLAYED + 1):
+        monitor.worker.seek(screens * monitor.snapshot.span_s)
+        settle()
+    monitor.views.catch_up()
     with replacing(path) as draft:
         writer = QImageWriter(str(draft), kind.encode())
         if not writer.write(window.grab().toImage()):

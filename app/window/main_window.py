@@ -23,10 +23,13 @@ from PySide6.QtWidgets import (
 )
 
 from core.domains import all_domains
+from core.errors import BeliefscopeError
 from core.paths import ASSETS
+from core.streams.source import Hints
 
 from ..about import DISCLAIMER, VERSION
 from .monitor import Monitor
+from .questions import ask
 from .status import plain_label
 from .theme import THEMES, apply_theme
 from .worker import Controls
@@ -38,7 +41,8 @@ PgUp, PgDown\tone screen back or on
 Home, End\tthe start or the end
 [ and ]\tslower or faster
 + and -, wheel\tzoom in time
-Click, Esc\tshow or hide why"""
+Click, Esc\tshow or hide why
+Shift and drag\tlabel a stretch of video"""
 
 
 class Banner(QFrame):
@@ -72,6 +76,7 @@ class MainWindow(QMainWindow):
         super().__init__()
         self.setAcceptDrops(True)
         self._defaults, self._memory = defaults, memory
+        self._models: dict[str, Path | None] = {}  # the one last used for each domain
         self._ending: list[Monitor] = []  # closed tabs whose workers have yet to end
         self.setWindowIcon(QIcon(str(ASSETS / "icon.svg")))
         self.banner = Banner()
@@ -104,15 +109,19 @@ class MainWindow(QMainWindow):
         return self.monitors[self.tabs.currentIndex()] if self.tabs.count() else None
 
     def open(self, addresses: Sequence[str], as_launched: bool = False) -> None:
-        """Each in a new tab. The command line's noise and lead apply only `as_launched`."""
+        """Each in a new tab. The command line's noise, hints and model apply only `as_launched`."""
         self.banner.hide()
+        fresh = replace(self._defaults, noise={}, hints=Hints(), models=dict(self._models))
         for address in addresses:
-            controls = replace(self._defaults, address=address)
-            controls = controls if as_launched else replace(controls, noise={}, channel=None)
-            monitor = Monitor(controls, self._memory)
-            monitor.worker.failed.connect(self._failed)
-            monitor.opened.connect(self._retitle)
-            self.tabs.setCurrentIndex(self.tabs.addTab(monitor, "Opening…"))
+            self._add_tab(replace(self._defaults if as_launched else fresh, address=address))
+
+    def _add_tab(self, controls: Controls) -> None:
+        monitor = Monitor(controls, self._memory)
+        monitor.worker.failed.connect(self._failed)
+        monitor.opened.connect(self._opened)
+        monitor.model_chosen.connect(self.use_model)
+        self.tabs.setCurrentIndex(self.tabs.addTab(monitor, "Opening…"))
+        monitor.worker.start()
 
     def close_tab(self, index: int) -> None:
         if index >= 0:
@@ -123,10 +132,21 @@ class MainWindow(QMainWindow):
             self.tabs.removeTab(index)
 
     def use_model(self, path: Path | None) -> None:
-        self.banner.hide()
-        self._defaults = replace(self._defaults, model=path)
-        if self.monitor:
-            self.monitor.change(model=path)
+        """Open the current recording again with this model. The old tab stays if that fails."""
+        if (old := self.monitor) and old.recording:
+            self.banner.hide()
+            self._add_tab(
+                replace(
+                    old.controls,
+                    models={old.recording.info.kind: path},
+                    playing=True,
+                    speed=0,
+                    span_s=0,
+                )
+            )
+            self.monitors[-1].opened.connect(lambda: self.close_tab(self.tabs.indexOf(old)))
+        else:
+            self.banner.say("Open a recording first, and then choose its model.")
 
     def use_theme(self, name: str) -> None:
         application = QApplication.instance()
@@ -154,13 +174,26 @@ class MainWindow(QMainWindow):
     def dropEvent(self, event: QDropEvent) -> None:
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
         # The files of one recording share a stem, and are often dragged together.
+        paths = [path for path in paths if path.suffix.lower() != ".csv"] or paths
         self.open([str(path) for path in {path.with_suffix(""): path for path in paths}.values()])
 
-    def _failed(self, message: str) -> None:
-        self.banner.say(message)
+    def _opened(self) -> None:
+        monitor = self.sender()
+        if isinstance(monitor, Monitor) and monitor.recording:
+            kind, models = monitor.recording.info.kind, monitor.controls.models
+            self._models[kind] = models.get(kind, models.get(""))
+            if monitor.recording.profile.caveat:
+                self.banner.say(monitor.recording.profile.caveat)
+        self._retitle()
+
+    def _failed(self, error: BeliefscopeError) -> None:
+        self.banner.say(str(error))
         for monitor in self.monitors:
             if monitor.worker is self.sender() and not monitor.recording:
                 self.close_tab(self.tabs.indexOf(monitor))
+                if self._memory and (question := ask(self, error, monitor.controls)):
+                    self.banner.hide()
+                    question.answered.connect(self._add_tab)
 
     def _let_go(self) -> None:
         for monitor in [each for each in self._ending if each.worker.isFinished()]:
@@ -170,6 +203,10 @@ class MainWindow(QMainWindow):
 
     def _retitle(self) -> None:
         self._pages.setCurrentIndex(min(self.tabs.count(), 1))
+        own = self.monitor.views.actions if self.monitor and self.monitor.recording else []
+        self._own_menu.clear()
+        self._own_menu.addActions(own)
+        self._own_menu.menuAction().setVisible(bool(own))
         title = "Beliefscope"
         for index, monitor in enumerate(self.monitors):
             if monitor.recording:
@@ -182,6 +219,7 @@ class MainWindow(QMainWindow):
     def _add_menus(self) -> None:
         file = self.menuBar().addMenu("&File")
         file.addAction("&Open…", Key.Open, self._choose_recordings)
+        file.addAction("Open a &folder of frames…", self._choose_folder)
         file.addAction("&Export estimates…", "Ctrl+E", self._choose_export)
         file.addSeparator()
         file.addAction("Use a &model…", self._choose_model)
@@ -189,6 +227,7 @@ class MainWindow(QMainWindow):
         file.addSeparator()
         file.addAction("&Close tab", "Ctrl+W", lambda: self.close_tab(self.tabs.currentIndex()))
         file.addAction("&Quit", "Ctrl+Q", self.close)
+        self._own_menu = self.menuBar().addMenu("&Tools")
         demo = self.menuBar().addMenu("&Demo")
         for domain in all_domains():
             for address, title in domain.demos.items():
@@ -209,7 +248,7 @@ class MainWindow(QMainWindow):
             menu.addSeparator()
             menu.addActions([dock.toggleViewAction() for dock in self.monitor.docks.values()])
             menu.addSeparator()
-            menu.addAction("Reset the layout", self.monitor.reset_layout)
+            menu.addAction("Reset the layout", self.monitor.arrangement.reset)
 
     def _tell(self, title: str, text: str) -> None:
         box = QMessageBox(QMessageBox.Icon.NoIcon, title, text, parent=self)
@@ -219,8 +258,12 @@ class MainWindow(QMainWindow):
 
     def _choose_recordings(self) -> None:
         patterns = " ".join(f"*{suffix}" for domain in all_domains() for suffix in domain.suffixes)
-        kinds = f"Recordings and runs ({patterns} *.h5);;All files (*)"
+        kinds = f"Recordings and runs ({patterns});;All files (*)"
         self.open(QFileDialog.getOpenFileNames(self, "Open", filter=kinds)[0])
+
+    def _choose_folder(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, "Open a folder of numbered frames"):
+            self.open([folder])
 
     def _choose_model(self) -> None:
         kinds = "Models (*.safetensors);;All files (*)"
@@ -229,4 +272,4 @@ class MainWindow(QMainWindow):
 
     def _choose_export(self) -> None:
         if self.monitor and (folder := QFileDialog.getExistingDirectory(self, "Export to")):
-            self.monitor.worker.export(Path(folder))
+            self.monitor.export(Path(folder))

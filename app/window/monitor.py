@@ -1,12 +1,14 @@
 """One recording's tab: its panels, and the worker that feeds them."""
 
-import importlib
+import gc
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QByteArray, QSettings, Qt, QTimer, Signal
+from PySide6.QtCore import QSettings, Qt, QTimer, Signal
 from PySide6.QtGui import QShortcut
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QWidget
+from PySide6.QtWidgets import QDockWidget, QMainWindow
 
 from core.streams.snapshot import Snapshot
 
@@ -14,27 +16,30 @@ from ..panels.lanes import Lanes
 from ..panels.now import NowPanel
 from ..panels.score import ScorePanel
 from ..panels.sliders import FilterPanel, NoisePanel
-from ..panels.timeplot import TimePlot
-from ..panels.why import WhyPanel
+from .layout import Layout
 from .status import Status, plain_label
+from .tasks import export_estimates
 from .transport import Transport
+from .views import Place, Views
 from .worker import Controls, Opened, Published, Worker
 
 FRAME_MS = 16
 ZOOMS = (0.25, 0.5, 1, 2, 4, 8)  # of the domain's usual span
-LAYOUT_VERSION = 1
-Area = Qt.DockWidgetArea
 
 
 class Monitor(QMainWindow):
     """The panels appear once the recording is open, since its domain decides what they are."""
 
     opened = Signal()
+    model_chosen = Signal(object)  # a Path
+    views: Views
+    transport: Transport
 
     def __init__(self, controls: Controls, memory: QSettings | None) -> None:
         super().__init__(dockNestingEnabled=True)
         self.controls, self._memory = controls, memory
         self.recording: Opened | None = None
+        self.halted = False  # by an error, until the worker answers again
         self.shown: Published | None = None
         self.docks: dict[str, QDockWidget] = {}
         self.status = Status()
@@ -47,12 +52,11 @@ class Monitor(QMainWindow):
         self.worker.opened.connect(self._build)
         self.worker.failed.connect(self._halt)
         self.worker.progressed.connect(self.status.show_progress)
-        self.worker.exported.connect(self.status.note.setText)
+        self.worker.performed.connect(self.status.note.setText)
         self.status.cancel.clicked.connect(self._cancel)
         self.timer = QTimer(self, interval=FRAME_MS, timerType=Qt.TimerType.PreciseTimer)
         self.timer.timeout.connect(self.refresh)
         self.timer.start()
-        self.worker.start()
 
     @property
     def snapshot(self) -> Snapshot | None:
@@ -73,107 +77,85 @@ class Monitor(QMainWindow):
         latest = self.worker.latest
         if not latest or latest is self.shown or not self.recording or not self.isVisible():
             return
-        self.shown = latest
-        for panel in (
-            self.signal,
-            self.lanes,
-            self.now,
-            self.score,
-            self.noise,
-            self.why,
-            self.transport,
-        ):
+        self.shown, self.halted = latest, False
+        for panel in (self.views, self.lanes, self.now, self.score, self.noise, self.transport):
             panel.display(latest.snapshot)
         self.status.display(latest, self.controls)
         if latest.snapshot.finished and self.settled:
             self.transport.set_playing(False)
 
-    def reset_layout(self) -> None:
-        self.restoreState(self._first_layout, LAYOUT_VERSION)
-        self._size_docks()
+    def export(self, folder: Path) -> None:
+        self.worker.perform(partial(export_estimates, self.controls, folder))
 
     def shut_down(self) -> None:
         """Remember the layout, and ask the worker to end."""
-        if self._memory and self.recording:
-            self.docks["why"].hide()
-            self._memory.setValue(self._layout_key, self.saveState(LAYOUT_VERSION))
         self.timer.stop()
         self.worker.stop()
-
-    @property
-    def _layout_key(self) -> str:
-        assert self.recording
-        return f"layout/{self.recording.domain.name}"
+        if self.recording:
+            self.arrangement.remember()
+            self.views.shut_down()
 
     def _build(self, recording: Opened) -> None:
-        domain, info, again = recording.domain, recording.info, self.recording is not None
+        profile, info, again = recording.profile, recording.info, self.recording is not None
+        if not self.timer.isActive():  # the tab was closed while it opened
+            return
         self.recording = recording
-        self.status.describe(info)
-        if again:  # another channel or model
-            self.signal.info = info
+        self.status.describe(info, profile.caveat)
+        if again:  # another channel, or another version of the recording
+            for holder in (self.views, *self.views.time_plots):
+                holder.info = info
+            self.transport.timeline.duration_s = info.duration_s
             return
         if recording.settings:
             self.change(settings=recording.settings)
-        views = importlib.import_module(f"..{domain.name}.views", __package__)
-        self.signal: TimePlot = views.signal_view(domain, info)
-        self.lanes, self.now, self.score = Lanes(domain, info), NowPanel(domain), ScorePanel(domain)
-        self.why = WhyPanel(domain)
-        self.noise = NoisePanel(domain, info, self.controls.noise)
+        self.lanes, self.now, self.score = (
+            Lanes(profile, info),
+            NowPanel(profile),
+            ScorePanel(profile),
+        )
+        self.noise = NoisePanel(profile, info, self.controls.noise)
         self.filter = FilterPanel(self.controls.settings)
-        self.transport = Transport(info, domain.noun)
-        self._arrange(domain.noun)
-        self._connect()
-        self.opened.emit()
-
-    def _arrange(self, noun: str) -> None:
+        self.transport = Transport(info, profile)
+        self.views = Views.of(self, recording)
+        self.why, (first, *others) = self.views.why, self.views.places
+        lanes = Place(
+            "lanes", f"Estimates: click a {profile.noun} to see why", self.lanes, height=460
+        )
+        why = Place(
+            "why",
+            "Why: each state's reconstruction",
+            self.why,
+            behind=self.views.why_behind,
+            height=200,
+        )
+        right = [
+            Place("now", "Now", self.now, height=50 * len(profile.states) + 80),
+            Place("noise", "Noise", self.noise, height=300),
+            Place("score", "Score", self.score),
+            Place("filter", "Filter", self.filter, behind="score"),
+        ]
         self.takeCentralWidget()
         self.addToolBar(self.transport)
-        self.setTabPosition(Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
-        places: list[tuple[str, str, QWidget, Qt.DockWidgetArea]] = [
-            (
-                "signal",
-                "Signal, with the model's reconstruction in colour",
-                self.signal,
-                Area.LeftDockWidgetArea,
-            ),
-            ("lanes", f"Estimates: click a {noun} to see why", self.lanes, Area.LeftDockWidgetArea),
-            ("why", "Why: each state's reconstruction", self.why, Area.LeftDockWidgetArea),
-            ("now", "Now", self.now, Area.RightDockWidgetArea),
-            ("noise", "Noise", self.noise, Area.RightDockWidgetArea),
-            ("filter", "Filter", self.filter, Area.RightDockWidgetArea),
-            ("score", "Score", self.score, Area.RightDockWidgetArea),
-        ]
-        for name, title, panel, area in places:
-            dock = self.docks[name] = QDockWidget(title)
-            dock.setObjectName(name)
-            dock.setWidget(panel)
-            panel.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
-            self.addDockWidget(area, dock)
-            dock.setVisible(name != "why")  # now, or a pending show would undo the saved layout
-        self.tabifyDockWidget(self.docks["score"], self.docks["filter"])
-        self.docks["score"].raise_()
-        self._size_docks()
-        self._first_layout = self.saveState(LAYOUT_VERSION)
-        if self._memory and isinstance(saved := self._memory.value(self._layout_key), QByteArray):
-            self.restoreState(saved, LAYOUT_VERSION)
-
-    def _size_docks(self) -> None:
-        docks, down = self.docks, Qt.Orientation.Vertical
-        across = Qt.Orientation.Horizontal
-        self.resizeDocks([docks["signal"], docks["now"]], [self.width() - 370, 370], across)
-        self.resizeDocks([docks["signal"], docks["lanes"]], [440, 560], down)
-        self.resizeDocks([docks["now"], docks["noise"], docks["score"]], [330, 300, 370], down)
+        self.arrangement = Layout(
+            self, [first, lanes, *others, why], right, self._memory, info.kind
+        )
+        self.docks = self.arrangement.docks
+        self._connect()
+        gc.freeze()  # or every full collection would walk through all that the worker imported
+        self.opened.emit()
 
     def _connect(self) -> None:
         self.transport.changed.connect(self._read_transport)
         self.transport.stepped.connect(self._step)
         self.transport.timeline.sought.connect(self._seek)
+        self.transport.timeline.spanned.connect(self.views.mark_span)
         self.noise.changed.connect(self._read_panels)
         self.filter.changed.connect(self._read_panels)
-        for plot in (self.signal, self.lanes):
+        for plot in (self.lanes, *self.views.time_plots):
             plot.hovered.connect(self._hover)
             plot.picked.connect(self.explain)
             plot.zoomed.connect(self._zoom)
+            plot.spanned.connect(self.views.mark_span)
         for key, action in {
             "PgUp": lambda: self._turn(-1),
             "PgDown": lambda: self._turn(1),
@@ -198,11 +180,11 @@ class Monitor(QMainWindow):
     @property
     def _span_s(self) -> float:
         assert self.recording
-        return self.controls.span_s or self.recording.domain.span_s
+        return self.controls.span_s or self.recording.profile.span_s
 
     def _read_transport(self) -> None:
         assert self.recording
-        transport, channel = self.transport, self.controls.channel
+        transport, channel = self.transport, self.controls.hints.channel
         if (
             transport.playing
             and not self.controls.playing
@@ -212,7 +194,11 @@ class Monitor(QMainWindow):
             self._seek(self._span_s)
         if channel or transport.channel.currentText() != self.recording.info.channel:
             channel = transport.channel.currentText()
-        self.change(playing=transport.playing, speed=transport.speed.currentData(), channel=channel)
+        self.change(
+            playing=transport.playing,
+            speed=transport.speed.currentData(),
+            hints=replace(self.controls.hints, channel=channel),
+        )
 
     def _read_panels(self) -> None:
         self.change(noise=self.noise.levels, settings=self.filter.settings)
@@ -230,13 +216,13 @@ class Monitor(QMainWindow):
 
     def _zoom(self, inwards: bool) -> None:
         assert self.recording
-        usual_s = self.recording.domain.span_s
-        zoom = self._span_s / usual_s * (0.5 if inwards else 2)
+        usual_s = self.recording.profile.span_s
+        zoom = round(self._span_s / usual_s * (0.5 if inwards else 2), 3)
         if zoom in ZOOMS:
             self.change(span_s=zoom * usual_s)
 
     def _hover(self, time_s: float | None) -> None:
-        for plot in (self.signal, self.lanes):
+        for plot in (self.lanes, *self.views.time_plots):
             plot.mark(time_s, self.why.selected_s)
 
     def _unselect(self) -> None:
@@ -249,6 +235,7 @@ class Monitor(QMainWindow):
 
     def _halt(self) -> None:
         """The worker has failed and stopped its clock. A belief left on screen would be stale."""
+        self.halted = True
         if self.recording:
             self.transport.blockSignals(True)
             self.transport.set_playing(False)

@@ -23,6 +23,7 @@ class Status(QStatusBar):
         self.simulated = plain_label("SIMULATED", "warning")
         self.preview = plain_label("NOISE PREVIEW", "warning")
         self.preview.setToolTip("The sliders' noise is on screen only. Exports never include it.")
+        self.alarms = plain_label(role="alarm")
         causal = plain_label("CAUSAL", "badge")
         causal.setToolTip("Each estimate uses only the signal up to the moment that it appears.")
         self.note, self.readings = plain_label(), plain_label()
@@ -34,15 +35,27 @@ class Status(QStatusBar):
         self.cancel = QPushButton("Cancel")
         self._standing = ""
         self.setContentsMargins(6, 0, 6, 0)
-        for widget in (causal, self.simulated, self.preview, self.note, self._bar, self.cancel):
+        for widget in (
+            causal,
+            self.simulated,
+            self.preview,
+            self.alarms,
+            self.note,
+            self._bar,
+            self.cancel,
+        ):
             self.addWidget(widget, stretch=int(widget is self.note))
         self.addPermanentWidget(self.readings)
-        for widget in (self.simulated, self.preview, self._bar, self.cancel):
+        for widget in (self.simulated, self.preview, self.alarms, self._bar, self.cancel):
             widget.hide()
 
-    def describe(self, info: SourceInfo) -> None:
+    def describe(self, info: SourceInfo, caveat: str) -> None:
         self.simulated.setVisible(info.simulated)
-        self._standing = info.note or f"{info.name}, {info.channel}, {info.rate_hz:g} Hz"
+        self._standing = caveat or info.note or f"{info.name}, {info.channel}, {info.rate_hz:g} Hz"
+
+    def show_alarms(self, unacknowledged: int) -> None:
+        self.alarms.setText(f"{unacknowledged:,} ALARM{'S' * (unacknowledged > 1)}")
+        self.alarms.setVisible(unacknowledged > 0)
 
     def show_progress(self, task: str, done: float) -> None:
         """No task means that the work is over; a negative share, that its length is unknown."""
@@ -55,6 +68,9 @@ class Status(QStatusBar):
     def display(self, published: Published, controls: Controls) -> None:
         snapshot, speed = published.snapshot, published.speed
         self.preview.setVisible(bool(controls.noise))
-        rate = f"{speed:,.{1 if speed < 20 else 0}f}× real time" if controls.playing else "paused"
-        lag = "–" if math.isnan(snapshot.lag_s) or snapshot.silence else f"{snapshot.lag_s:.1f} s"
+        rate = f"{float(f'{speed:.2g}'):,g}× real time" if controls.playing else "paused"
+        lag = (
+            f"{snapshot.lag_s:.1f} s" if snapshot.lag_s > 0.1 else f"{1000 * snapshot.lag_s:.2g} ms"
+        )
+        lag = "–" if math.isnan(snapshot.lag_s) or snapshot.silence else lag
         self.readings.setText(f"{snapshot.device}   ·   {rate}   ·   lag {lag}")

@@ -7,10 +7,11 @@ from PySide6.QtCore import QPointF, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QIcon, QKeySequence, QPainter, QPixmap
 from PySide6.QtWidgets import QComboBox, QLabel, QToolBar
 
+from core.domains import Profile
 from core.streams.snapshot import Snapshot
 from core.streams.source import SourceInfo
 
-from ..formats import clock
+from ..formats import moment
 from ..panels.timeline import Timeline
 from .theme import colour
 
@@ -28,18 +29,20 @@ class Transport(QToolBar):
     changed = Signal()  # playing, speed or channel
     stepped = Signal(bool)  # forward, or back
 
-    def __init__(self, info: SourceInfo, noun: str) -> None:
+    def __init__(self, info: SourceInfo, profile: Profile) -> None:
         super().__init__("Playback", movable=False, iconSize=QSize(16, 16))
         self.setObjectName("transport")
         self.toggleViewAction().setVisible(False)
         self.playing = True
-        self._duration = clock(info.duration_s)
-        self._button(f"Previous {noun}", "Left", "back", lambda: self.stepped.emit(False))
+        self._step_s = profile.cell_s / 10 if profile.cell_s > 0.5 else profile.cell_s
+        self._duration = moment(info.duration_s, 10 * self._step_s)
+        self._button(f"Previous {profile.noun}", "Left", "back", lambda: self.stepped.emit(False))
         self.play = self._button("Play or pause", "Space", "pause", self._toggle)
-        self._button(f"Next {noun}", "Right", "forward", lambda: self.stepped.emit(True))
+        self._button(f"Next {profile.noun}", "Right", "forward", lambda: self.stepped.emit(True))
 
         self.speed = QComboBox()
         for speed in SPEEDS:
+            speed *= profile.pace
             self.speed.addItem(f"{speed:g}×" if math.isfinite(speed) else "Flat out", speed)
         self.speed.setCurrentIndex(SPEEDS.index(1))
         self.timeline = Timeline()
@@ -50,9 +53,9 @@ class Transport(QToolBar):
         self.channel = QComboBox()
         self.channel.addItems(info.channels)
         self.channel.setCurrentText(info.channel)
-        self.channel.setEnabled(len(info.channels) > 1)
-        for widget in (self.speed, self.timeline, self.time, self.channel):
+        for widget in (self.speed, self.timeline, self.time):
             self.addWidget(widget)
+        self.addWidget(self.channel).setVisible(len(info.channels) > 1)
         for box, name in ((self.speed, "Speed"), (self.channel, "Channel")):
             box.setToolTip(name)
             box.setAccessibleName(name)
@@ -69,7 +72,7 @@ class Transport(QToolBar):
 
     def display(self, snapshot: Snapshot) -> None:
         self.timeline.display(snapshot)
-        self.time.setText(f"{clock(snapshot.position_s, 1)} / {self._duration}")
+        self.time.setText(f"{moment(snapshot.position_s, self._step_s)} / {self._duration}")
 
     def _toggle(self) -> None:
         self.set_playing(not self.playing)

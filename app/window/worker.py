@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import logging
 import queue
 import time
@@ -11,13 +10,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 from PySide6.QtCore import QObject, QThread, Signal
 
-from core.domains import Domain, get_domain
+from core.domains import Profile, get_domain
 from core.errors import BeliefscopeError
 from core.filtering.settings import FilterSettings
+from core.filtering.tables import Estimates
+from core.progress import Progress
 from core.streams.snapshot import Snapshot
-from core.streams.source import Source, SourceInfo
+from core.streams.source import Hints, SourceInfo
 
 if TYPE_CHECKING:
     from core.streams.replay import Replay
@@ -30,19 +32,21 @@ class Controls:
     """Where every control stands. The worker compares it with the last to see what to do."""
 
     address: str
-    channel: str | None = None
-    model: Path | None = None
+    hints: Hints = field(default_factory=Hints)
+    models: Mapping[str, Path | None] = field(default_factory=dict)  # by domain; "" is for any
+    revision: int = 0  # raised to read the recording again, as when its labels have changed
     settings: FilterSettings = field(default_factory=FilterSettings)
     noise: Mapping[str, float] = field(default_factory=dict)
     span_s: float = 0.0  # 0 is the domain's default
-    speed: float = 1.0  # infinite is flat out
+    speed: float = 0.0  # 0 is the domain's own pace, and infinite is flat out
     playing: bool = True
 
 
 @dataclass(frozen=True)
 class Opened:
     info: SourceInfo
-    domain: Domain
+    profile: Profile
+    position: np.ndarray | None
     settings: FilterSettings | None  # those stored in a run file
 
 
@@ -64,21 +68,21 @@ class Worker(QThread):
     """
 
     opened = Signal(object)  # Opened
-    failed = Signal(str)
+    failed = Signal(object)  # BeliefscopeError
     progressed = Signal(str, float)  # what is being done, or "", and its share done, or -1
-    exported = Signal(str)
+    performed = Signal(str)
 
     def __init__(self, controls: Controls, parent: QObject) -> None:
         super().__init__(parent)
         self.latest: Published | None = None  # replaced whole, so it is safe to read
         self.asked = 0
+        # The untouched signal's estimates and their positions, for a domain that keeps a log.
+        self.witnessed: queue.SimpleQueue[tuple[Estimates, np.ndarray]] = queue.SimpleQueue()
         self._commands: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._cancelled = self._halted = False
         self._answered = 0
         self._controls = controls
-        self._source: Source | None = None
         self._replay: Replay | None = None
-        self._position_s: float | None = None  # where a new replay should start
         self._speed, self._task = 0.0, ""
         self.control(controls)
 
@@ -91,9 +95,10 @@ class Worker(QThread):
     def step(self, forward: bool) -> None:
         self._ask(lambda: self._ready().step(forward))
 
-    def export(self, folder: Path) -> None:
+    def perform(self, task: Callable[[Replay, Progress], str]) -> None:
+        """Run long work on the open recording. It can be cancelled, and returns what to say."""
         self._cancelled = False
-        self._ask(lambda: self._export(folder))
+        self._ask(lambda: self._perform(task))
 
     def cancel(self) -> None:
         self._cancelled = True
@@ -118,7 +123,7 @@ class Worker(QThread):
                 self._report("")
             except Exception as error:  # whatever it was, it must reach the screen
                 self._fail(error)
-        self._source = self._replay = None
+        self._replay = None
 
     def _serve(self, ticked: float) -> bool:
         """Wait for the next tick or command, then carry out all commands, so bursts cost one run.
@@ -143,80 +148,69 @@ class Worker(QThread):
             return moving and self._controls.playing
 
     def _tick(self, elapsed_s: float) -> None:
-        if self._source and not self.isInterruptionRequested():
-            replay = self._ready()
+        if (replay := self._replay) and not self.isInterruptionRequested():
             before_s = replay.position_s
-            replay.advance(elapsed_s and elapsed_s * self._controls.speed)
+            replay.advance(elapsed_s and elapsed_s * (self._controls.speed or replay.profile.pace))
             if elapsed_s:
                 reached = (replay.position_s - before_s) / elapsed_s
                 self._speed += (reached - self._speed) * min(3 * elapsed_s, 1)
             self.latest = Published(replay.snapshot(), self._answered, self._speed)
             self._report("")
 
-    def _control(self, controls: Controls) -> None:
-        old, self._controls = self._controls, controls
-        if (old.channel, old.model) != (controls.channel, controls.model):
-            self._position_s = self._replay.position_s if self._replay else self._position_s
-            self._source = self._replay = self.latest = None
-        if not self._source:
+    def _control(self, new: Controls) -> None:
+        old, self._controls = self._controls, new
+        moved = (old.address, old.hints, old.revision) != (new.address, new.hints, new.revision)
+        if moved or not self._replay:
             self._open()
-        elif self._replay:
-            self._replay.configure(controls.settings, controls.noise, self._span_s())
+        replay = self._ready()
+        replay.configure(new.settings, new.noise, new.span_s or replay.profile.span_s)
 
     def _open(self) -> None:
-        self._report("Opening")
-        from core.inputs import open_source
+        """Another channel, or another version of the recording, opens at the same moment."""
+        controls, before, stored = self._controls, self._replay, None
+        self._report("" if before else "Opening")
+        from core.inputs import load_model, open_hinted
         from core.streams.runfile import is_run_file, read_run
 
-        controls, stored = self._controls, None
-        self._source = open_source(controls.address, controls.channel)
-        if not controls.channel and is_run_file(Path(controls.address)):
+        source = open_hinted(controls.address, controls.hints)
+        if not before and is_run_file(Path(controls.address)):
             stored = replace(read_run(controls.address).settings, device=controls.settings.device)
-        self.opened.emit(Opened(self._source.info, get_domain(self._source.info.kind), stored))
+        self._report("" if before else "Preparing the filter")
+        import torch
+
+        from core.streams.replay import Replay
+
+        torch.set_num_threads(max(QThread.idealThreadCount() // 2, 1))  # the rest is the GUI's
+        torch.set_flush_denormal(True)
+        kind = source.info.kind
+        model = (
+            before.model
+            if before
+            else load_model(controls.models.get(kind, controls.models.get("")), kind)
+        )
+        logged = get_domain(kind).logged
+        witness = (lambda *pair: self.witnessed.put(pair)) if logged else None
+        self._replay = replay = Replay(source, model, controls.settings, witness)
+        if before:
+            replay.seek(before.position_s)
+        else:
+            replay.advance(0)  # compiles what needs it, while the tab still says "Preparing"
+        self.opened.emit(Opened(source.info, replay.profile, source.position, stored))
 
     def _ready(self) -> Replay:
-        if not self._source:
-            raise BeliefscopeError("No recording is open.")
         if not self._replay:
-            self._report("Preparing the filter")
-            import torch
-
-            from core.inputs import load_model
-            from core.streams.replay import Replay
-
-            torch.set_num_threads(max(QThread.idealThreadCount() // 2, 1))  # the rest is the GUI's
-            torch.set_flush_denormal(True)
-            gc.freeze()  # or every full collection would walk through all that was just imported
-            controls = self._controls
-            model = load_model(controls.model, self._source.info.kind)
-            self._replay = Replay(self._source, model, controls.settings, self._span_s())
-            self._replay.configure(controls.settings, controls.noise, self._span_s())
-            if self._position_s is not None:
-                self._replay.seek(self._position_s)
+            raise BeliefscopeError("No recording is open.")
         return self._replay
 
-    def _span_s(self) -> float:
-        assert self._source
-        return self._controls.span_s or get_domain(self._source.info.kind).span_s
-
-    def _export(self, folder: Path) -> None:
-        """The whole recording, smoothed, and without the sliders' noise."""
-        from core.analysis import analyze
-        from core.streams.export import claim_outputs, export
-
-        def progress(task: str, done: float) -> None:
+    def _perform(self, task: Callable[[Replay, Progress], str]) -> None:
+        def progress(task: str, done: float, loss: float | None = None) -> None:
             if self._cancelled or self.isInterruptionRequested():
                 raise Cancelled
             self._report(task, done)
 
-        replay = self._ready()
-        table, run_file = claim_outputs(replay.source, folder, replay.source.info.name)
-        if run_file.resolve() == Path(self._controls.address).resolve():
-            raise BeliefscopeError(f"{run_file} is the file that is open. Choose another folder.")
-        run = analyze(replay.source, replay.model, self._controls.settings, progress=progress)
-        export(run, table, run_file)
+        message = task(self._ready(), progress)
         self._report("")
-        self.exported.emit(f"Saved {table.name} and {run_file.name} in {folder}")
+        self.performed.emit(message)
 
     def _report(self, task: str, done: float = -1) -> None:
         if task or self._task:
@@ -225,12 +219,13 @@ class Worker(QThread):
 
     def _fail(self, error: Exception) -> None:
         """Stop the clock until the next command, which starts afresh from the same moment."""
-        message = str(error)
         if not isinstance(error, BeliefscopeError):
             logging.getLogger("beliefscope").error("The filter stopped", exc_info=error)
-            message = f"The filter stopped ({type(error).__name__}: {error}). Press Play to retry."
+            error = BeliefscopeError(
+                f"The filter stopped ({type(error).__name__}: {error}). Press Play to retry."
+            )
         if self._replay:
             self._replay.seek(self._replay.position_s)
         self._halted, self.latest = True, None
         self._report("")
-        self.failed.emit(message)
+        self.failed.emit(error)

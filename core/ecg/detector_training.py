@@ -39,11 +39,13 @@ def train_detector(
     torch.manual_seed(seed)
     network = BeatNetwork().to(device)
 
-    def backward() -> None:
+    def backward() -> torch.Tensor:
         row = torch.randint(len(excerpts), (BATCH,), device=device)
         at = torch.randint(outputs.shape[1], (BATCH,), device=device)
         logits = network(inputs[row, at])
-        binary_cross_entropy_with_logits(logits, outputs[row, at], weights[row, at]).backward()
+        loss = binary_cross_entropy_with_logits(logits, outputs[row, at], weights[row, at])
+        loss.backward()
+        return loss
 
     optimise(network, backward, steps, "Training the beat detector", progress, rate=4e-3)
     return network

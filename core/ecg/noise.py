@@ -1,5 +1,6 @@
 """Synthetic ECG noise. Levels are root mean square millivolts, except for dropout."""
 
+from collections.abc import Callable
 from statistics import NormalDist
 
 import numpy as np
@@ -50,11 +51,24 @@ def _bursts(random: Randomness, time_s: np.ndarray, knots_hz: float) -> np.ndarr
     return np.exp(0.5 * random.branch("bursts").smooth(time_s, knots_hz) - 0.25)
 
 
+def _added(
+    name: str, title: str, unit: str, maximum: float, draw: Callable[..., np.ndarray]
+) -> NoiseKind:
+    def spoil(
+        samples: np.ndarray, level: float, random: Randomness, start: int, rate_hz: float
+    ) -> np.ndarray:
+        return samples + draw(level, random, start, start + len(samples), rate_hz).astype(
+            np.float32
+        )
+
+    return NoiseKind(name, title, unit, maximum, spoil)
+
+
 NOISE_KINDS = (
-    NoiseKind("white", "White noise", "mV", 1.0, white),
-    NoiseKind("wander", "Baseline wander", "mV", 2.0, wander),
-    NoiseKind("muscle", "Muscle", "mV", 1.0, muscle),
-    NoiseKind("motion", "Electrode motion", "mV", 1.0, motion),
-    NoiseKind("mains", "Mains hum, 50 Hz", "mV", 1.0, mains),
-    NoiseKind("dropout", "Dropout", "%", 50.0, dropout),
+    _added("white", "White noise", "mV", 1.0, white),
+    _added("wander", "Baseline wander", "mV", 2.0, wander),
+    _added("muscle", "Muscle", "mV", 1.0, muscle),
+    _added("motion", "Electrode motion", "mV", 1.0, motion),
+    _added("mains", "Mains hum, 50 Hz", "mV", 1.0, mains),
+    _added("dropout", "Dropout", "%", 50.0, dropout),
 )

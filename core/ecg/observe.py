@@ -19,7 +19,7 @@ NOISIEST = 0.3  # noise beyond this share of the normal beat's height is artefac
 LEAST_ALIKE = 0.3  # as is a stretch whose beats typically differ this much from all before them
 LEAST_CONFIDENCE = 0.68  # of the detector, in the better of the latest beats
 ARTEFACT, UNFAMILIAR = int(Flag.ARTEFACT), int(Flag.UNFAMILIAR)
-MIDDLE_S, SCALE_MV, LEVEL_MV, SLOPE_MV = range(4)  # the columns of `placement`
+MIDDLE_S, SCALE_MV, LEVEL_MV, SLOPE_MV = range(4)  # the columns of `details`
 
 
 class Rows(NamedTuple):
@@ -32,7 +32,7 @@ class Rows(NamedTuple):
     noise: np.ndarray
     flag: np.ndarray
     restart: np.ndarray
-    placement: np.ndarray
+    details: np.ndarray
 
 
 class Observer:
@@ -57,7 +57,7 @@ class Observer:
             noise=np.zeros(count, np.float32),
             flag=np.zeros(count, np.uint8),
             restart=np.zeros(count, bool),
-            placement=np.zeros((count, 4)),
+            details=np.zeros((count, 4)),
         )
         if count:
             middles = np.concatenate([[self._last_middle], beats[:, 0], [next_middle]])
@@ -70,7 +70,7 @@ class Observer:
 
 def to_signal(observations: Observations, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Put (T, LENGTH) windows back where they were cut: (T, LENGTH) seconds and millivolts."""
-    middle_s, scale, level, slope = observations.placement.T[..., None]
+    middle_s, scale, level, slope = observations.details.T[..., None]
     samples = np.arange(LENGTH)
     trend = level + slope * (samples - (LENGTH - 1) / 2)
     return middle_s + (samples - LEFT) / RATE_HZ, values * scale + trend
@@ -115,15 +115,15 @@ def _observe(
                 level, slope = cut(signal, origin, middle, window)
         if level != level or abs(height(window)) > LARGEST_MV:
             rows.flag[row] = ARTEFACT
-            rows.placement[row, MIDDLE_S], rows.placement[row, LEVEL_MV] = middle / RATE_HZ, np.nan
+            rows.details[row, MIDDLE_S], rows.details[row, LEVEL_MV] = middle / RATE_HZ, np.nan
             rows.noise[row] = np.nan
             for i in range(LENGTH):
                 rows.spread[row, i] = 1
             continue
 
         residual, noise = _write_shape(window, families, normal, closest, history, rows, row)
-        rows.placement[row, MIDDLE_S] = middle / RATE_HZ
-        rows.placement[row, LEVEL_MV], rows.placement[row, SLOPE_MV] = level, slope
+        rows.details[row, MIDDLE_S] = middle / RATE_HZ
+        rows.details[row, LEVEL_MV], rows.details[row, SLOPE_MV] = level, slope
         if family < 0:
             family = found_family(families, normal)
         ctx.describe(history, families, family, normal, before, after, noise, rows.context[row])
@@ -171,7 +171,7 @@ def _write_shape(
         if 0 < i < QRS_FROM or QRS_TO <= i < LENGTH - 1:
             hiss += abs(window[i - 1] - 2 * window[i] + window[i + 1]) / LENGTH
     rows.noise[row] = noise
-    rows.placement[row, SCALE_MV] = scale
+    rows.details[row, SCALE_MV] = scale
     if noise > NOISIEST * size:
         rows.flag[row] = ARTEFACT
     deviation = np.sqrt(np.pi / 2) * residual / LENGTH  # a Gaussian's, from its mean size

@@ -1,15 +1,13 @@
 """WFDB records as sources: one lead, in millivolts, read a block at a time."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import wfdb
 
-from ..errors import BeliefscopeError
+from ..errors import BeliefscopeError, explained
 from ..streams.source import Labels, Source, SourceInfo, chunks
 from .classes import STATE_OF_SYMBOL, STATES
 from .resampling import check_rate
@@ -26,6 +24,8 @@ READ_AHEAD = 2**14  # frames; each read parses the header again, which costs a m
 class WfdbSource:
     """One lead of a record. Labels come from the `.atr` file beside it, if there is one."""
 
+    position: np.ndarray | None = None
+
     def __init__(self, path: Path, lead: str | None = None) -> None:
         self._path = path
         if not path.is_file():
@@ -37,7 +37,7 @@ class WfdbSource:
                 f"{path} is empty or is not a WFDB header. A header is plain text with no byte "
                 "order mark and LF or CRLF line ends, and starts like: 100 2 360 650000"
             ) from None
-        with _explained(f"The signal file of {path} is missing or damaged"):
+        with explained(f"The signal file of {path} is missing or damaged"):
             first = wfdb.read_record(path, layout="expanded", stop=1)
             signals = first.metadata.signals
             if any(signal.units is None for signal in signals):  # the record opens with a gap
@@ -83,7 +83,7 @@ class WfdbSource:
         return self._block[start - self._origin : stop - self._origin].copy()
 
     def _load(self, first: int, last: int | None) -> None:
-        with _explained(f"The signal file of {self._path} is truncated or damaged"):
+        with explained(f"The signal file of {self._path} is truncated or damaged"):
             record = wfdb.read_record(
                 self._path, layout="expanded", start=first, stop=last, channels=[self._index]
             )
@@ -109,7 +109,7 @@ def write_record(source: Source, path: Path) -> Path:
         symbol=["/" if STATES[state] == "Q" else STATES[state] for state in source.labels.state],
         fs=rate_hz,
     )
-    with _explained(f"{path} cannot be written as a WFDB record"):
+    with explained(f"{path} cannot be written as a WFDB record"):
         path.parent.mkdir(parents=True, exist_ok=True)
         wfdb.write_signals(
             path.with_suffix(""),
@@ -126,15 +126,6 @@ def write_record(source: Source, path: Path) -> Path:
             annotations={"atr": beats},
         )
     return header
-
-
-@contextmanager
-def _explained(problem: str) -> Iterator[None]:
-    """wfdb and its decoders report a bad file with any type of exception."""
-    try:
-        yield
-    except Exception as error:
-        raise BeliefscopeError(f"{problem} ({error}).") from error
 
 
 def _ecg_leads(signals: Any) -> dict[str, int]:
@@ -162,7 +153,7 @@ def _choose(leads: dict[str, int], wanted: str | None, path: Path) -> str:
 def _read_labels(path: Path, frame_hz: float) -> Labels | None:
     if not path.is_file():
         return None
-    with _explained(f"{path} is damaged. Move it away to open the record without labels"):
+    with explained(f"{path} is damaged. Move it away to open the record without labels"):
         annotations = wfdb.read_annotations(path)
     order = np.argsort(annotations.sample, kind="stable")
     time_s = annotations.sample[order] / (annotations.fs or frame_hz)

@@ -20,6 +20,8 @@ class SimulatedEcg:
     patient may have any rate, lead and conduction; without, they look like a textbook's lead II.
     """
 
+    position: np.ndarray | None = None
+
     def __init__(
         self,
         seed: int = 0,

@@ -1,6 +1,5 @@
 """From labelled ECG recordings to a model."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,6 +11,7 @@ from ..evaluation.metrics import Tally
 from ..filtering.device import choose_device
 from ..filtering.recursion import Chain
 from ..filtering.tables import Observations
+from ..models.card import describe_training
 from ..models.model import Model
 from ..models.plan import TrainingPlan
 from ..models.training import Examples, train_cvae
@@ -45,11 +45,8 @@ def train(
     patients = [_patient(source) for source in sources]
     augmenter = Augmenter(patients, recorded_noise)
 
-    def scaled(amount: float) -> int:
-        return math.ceil(amount * plan.effort)
-
     excerpts = []
-    for index in range(count := max(scaled(EXCERPTS), 4 * len(patients))):
+    for index in range(count := max(plan.scaled(EXCERPTS), 4 * len(patients))):
         progress("Varying the recordings", index / count)
         excerpts.append(augmenter.excerpt([plan.seed, 0, index]))
     if base:
@@ -59,7 +56,7 @@ def train(
             augmenter.beatless([plan.seed, 1, i]) for i in range(int(BEATLESS_SHARE * count))
         ]
         detector = train_detector(
-            excerpts + beatless, scaled(DETECTOR_STEPS), plan.seed, device, progress
+            excerpts + beatless, plan.scaled(DETECTOR_STEPS), plan.seed, device, progress
         )
 
     parts: list[Examples] = []
@@ -83,7 +80,7 @@ def train(
         task = f"Training for fold {held_out[0] + 1}" if held_out else "Training on all recordings"
         allowed = ~np.isin(examples.group, held_out)
         cvae = train_cvae(
-            examples, allowed, chain, scaled(CVAE_STEPS), plan.seed, device, task, progress
+            examples, allowed, chain, plan.scaled(CVAE_STEPS), plan.seed, device, task, progress
         )
         weights = {name: tensor.cpu() for name, tensor in detector.state_dict().items()}
         return Model("ecg", STATES, cvae, chain, -np.inf, frontend.SETTINGS, weights, {})
@@ -92,24 +89,11 @@ def train(
     tallies = (Tally.of(e, p.labels, MATCH_S) for e, p in zip(held_out, patients, strict=False))
     scores = scoring.scores(sum(tallies, Tally.empty(len(STATES)))) if held_out else {}
     labels = np.concatenate([patient.labels.state for patient in patients])
-    # Counts and fingerprints only: a file's name can be a patient's.
-    training = {
-        "recordings": len(sources),
-        "simulated": sum(source.info.simulated for source in sources),
-        "hours": round(sum(source.info.duration_s for source in sources) / 3600, 2),
-        "labels": dict(
-            zip(STATES, np.bincount(labels, minlength=len(STATES)).tolist(), strict=True)
-        ),
-        "fingerprints": sorted({*fingerprints, *(base.training["fingerprints"] if base else ())}),
-        "recorded_noise": bool(recorded_noise),
-        "seed": plan.seed,
-        "effort": plan.effort,
-        "folds": min(plan.folds, len(held_out)),
-        "held_out": {
-            name: round(value, 4) for name, value in scores.items() if not math.isnan(value)
-        },
-    }
-    return replace(model, training=training)
+    facts = describe_training(sources, plan, STATES, labels, len(held_out), scores)
+    facts["fingerprints"] = sorted(
+        {*fingerprints, *(base.training["fingerprints"] if base else ())}
+    )
+    return replace(model, training=facts | {"recorded_noise": bool(recorded_noise)})
 
 
 def _patient(source: Source) -> Patient:

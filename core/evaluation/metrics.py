@@ -1,10 +1,12 @@
 """Scores as running totals, so that stretches and recordings can be added up."""
 
+from collections.abc import Mapping
 from dataclasses import astuple, dataclass
+from typing import Any
 
 import numpy as np
 
-from ..filtering.tables import Estimates
+from ..filtering.tables import Estimates, Flag
 from ..streams.source import Labels
 from .matching import match
 
@@ -46,6 +48,7 @@ class Tally:
         missed = counts(labels.time_s)
         missed[paired[paired >= 0]] = False
         kept = counts(np.where(paired >= 0, np.append(labels.time_s, 0)[paired], estimates.time_s))
+        kept &= (paired >= 0) | (estimates.flag != Flag.IDLE)
         estimates, truth = estimates[kept], np.append(labels.state, UNLABELLED)[paired[kept]]
         state, belief, sets = estimates.state, estimates.belief, estimates.sets
 
@@ -125,3 +128,25 @@ class Tally:
 def share(part: float, whole: float) -> float:
     """NaN when there is nothing to measure."""
     return float(part / whole) if whole else float("nan")
+
+
+def ranking_scores(risk: np.ndarray, positive: np.ndarray) -> dict[str, float]:
+    """How well `risk` puts the positive rows first. Equal risks are taken together."""
+    _, level = np.unique(-risk, return_inverse=True)
+    hits, misses = np.bincount(level, positive), np.bincount(level, ~positive)
+    found, false = hits.cumsum(), misses.cumsum()
+    return {
+        "average_precision": share((hits * found / (found + false)).sum(), hits.sum()),
+        "auc": share((misses * (found - hits / 2)).sum(), hits.sum() * misses.sum()),
+    }
+
+
+def row_head(records: str, method: str, noise: Mapping[str, float], causal: bool) -> dict[str, Any]:
+    """The keys that begin each row of an experiment. White noise alone is given as a number."""
+    level = dict(noise) if noise.keys() - {"white"} else noise.get("white", 0.0)
+    return {
+        "records": records,
+        "method": method,
+        "noise": level,
+        "estimates": "causal" if causal else "smoothed",
+    }

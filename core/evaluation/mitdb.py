@@ -11,7 +11,7 @@ from ..errors import BeliefscopeError
 from ..filtering.settings import FilterSettings
 from ..models.model import Model
 from ..progress import Progress, silent
-from .metrics import Tally
+from .metrics import Tally, row_head
 
 # Record 232 alone holds three quarters of DS2's S beats.
 GROUPS = {
@@ -44,12 +44,7 @@ def evaluate(
             raise BeliefscopeError(f"This model was trained on test record {path.stem}.")
         tallies[path.stem] = scoring.tally(run.estimates, source.labels)
     return [
-        {
-            "records": name,
-            "method": settings.method,
-            "noise": dict(noise) if noise.keys() - {"white"} else noise.get("white", 0.0),
-            "estimates": "causal" if causal else "smoothed",
-            **scoring.scores(sum((tallies[r] for r in records), Tally.empty(len(model.states)))),
-        }
+        row_head(name, settings.method, noise, causal)
+        | scoring.scores(sum((tallies[r] for r in records), Tally.empty(len(model.states))))
         for name, records in GROUPS.items()
     ]

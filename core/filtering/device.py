@@ -32,8 +32,14 @@ class BatchRunner:
     Two slots take turns, so on a GPU one batch is packed and copied while the other computes.
     """
 
-    def __init__(self, function: RowFunction, device: torch.device, batch: int) -> None:
-        self._function, self._device, self._batch = function, device, batch
+    def __init__(
+        self,
+        function: RowFunction,
+        device: torch.device,
+        batch: int,
+        dtype: torch.dtype = torch.float32,
+    ) -> None:
+        self._function, self._device, self._batch, self._dtype = function, device, batch, dtype
         self._slots: dict[tuple[int, int], _Slot] = {}
 
     @torch.inference_mode()
@@ -56,7 +62,9 @@ class BatchRunner:
         if (size, turn) not in self._slots:
             kind = _GraphSlot if self._device.type == "cuda" else _Slot
             widths = [column.shape[1] for column in part]
-            self._slots[size, turn] = kind(self._function, widths, size, self._device)
+            pinned = self._device.type == "cuda"
+            host = torch.ones(size, sum(widths), dtype=self._dtype, pin_memory=pinned)
+            self._slots[size, turn] = kind(self._function, widths, host, self._device)
         return self._slots[size, turn]
 
 
@@ -64,11 +72,10 @@ class _Slot:
     """One buffer of packed columns, and the result of the function on it."""
 
     def __init__(
-        self, function: RowFunction, widths: list[int], size: int, device: torch.device
+        self, function: RowFunction, widths: list[int], host: Tensor, device: torch.device
     ) -> None:
         self._function, self._widths, self._rows = function, widths, 0
-        self._host = torch.ones(size, sum(widths), pin_memory=device.type == "cuda")
-        self._packed = self._host.numpy()
+        self._host, self._packed = host, host.numpy()
 
     def launch(self, columns: list[np.ndarray]) -> None:
         self._rows = len(columns[0])
@@ -89,9 +96,9 @@ class _GraphSlot(_Slot):
     """Upload, compute and download as one CUDA graph, on a stream of its own."""
 
     def __init__(
-        self, function: RowFunction, widths: list[int], size: int, device: torch.device
+        self, function: RowFunction, widths: list[int], host: Tensor, device: torch.device
     ) -> None:
-        super().__init__(function, widths, size, device)
+        super().__init__(function, widths, host, device)
         self._stream, self._graph = torch.cuda.Stream(device), torch.cuda.CUDAGraph()
         self._stream.wait_stream(torch.cuda.current_stream(device))
         with torch.cuda.stream(self._stream):  # libraries must set themselves up before capture

@@ -77,6 +77,7 @@ class Filter:
             observations.noise,
             flag,
             restart,
+            observations.details,
             self.model.states,
             self.settings.threshold,
         )

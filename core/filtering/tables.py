@@ -16,6 +16,7 @@ class Flag(IntEnum):
     NONE = 0
     ARTEFACT = 1  # the front end found it spoilt
     UNFAMILIAR = 2  # it is unlike anything in training
+    IDLE = 3  # the signal is there, and the process is not running
 
     @property
     def word(self) -> str:
@@ -52,7 +53,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Observations(Table):
-    """A front end's output. All but `time_s`, `noise` and `placement` are free of units."""
+    """A front end's output. All but `time_s`, `noise` and `details` are free of units."""
 
     value: np.ndarray  # (T, D) what the CVAE has to explain
     anchor: np.ndarray  # (T, D) what this source usually gives, such as a patient's normal beat
@@ -61,7 +62,7 @@ class Observations(Table):
     noise: np.ndarray  # (T,) the noise estimate as one number, in the signal's unit
     flag: np.ndarray  # (T,) Flag
     restart: np.ndarray  # (T,) whether the chain was broken before this row, as by a gap
-    placement: np.ndarray  # (T, P) what the domain needs to draw `value` back on the signal
+    details: np.ndarray  # (T, P) the domain's own measurements, such as where `value` was cut
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,7 @@ class Estimates(Table):
     noise: np.ndarray
     flag: np.ndarray
     restart: np.ndarray
+    details: np.ndarray
     states: tuple[str, ...]
     threshold: float  # the probability that an uncertainty set must hold
     smoothed: bool = False

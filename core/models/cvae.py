@@ -79,7 +79,7 @@ class Cvae(nn.Module):
             nn.Linear(hidden // 2, states),
         )
         # Neighbouring values are not independent, so their summed likelihood is overconfident.
-        self.log_temper = nn.Parameter(torch.tensor(-2.0))
+        self.log_temper = nn.Parameter(torch.tensor(math.log(10.8 / values)))
         # Fitted afterwards, on recordings held out from training.
         self.register_buffer("temperature", torch.ones(()))
         self.register_buffer("bias", torch.zeros(states))

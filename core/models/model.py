@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -102,12 +103,17 @@ class Model:
         return json.dumps(description), tensors
 
 
-def is_model_file(path: Path) -> bool:
+def check_model_path(path: Path) -> None:
+    """Raise unless a model can be saved there without replacing anything but a model."""
     try:
-        with safetensors.safe_open(path, "pt") as file:
-            return "beliefscope_model" in (file.metadata() or {})
-    except (OSError, safetensors.SafetensorError):
-        return False
+        if path.exists():
+            with safetensors.safe_open(path, "pt") as file:
+                (file.metadata() or {})["beliefscope_model"]
+    except (OSError, KeyError, safetensors.SafetensorError):
+        raise BeliefscopeError(f"{path} exists and is not a model. Choose another name.") from None
+    folder = next(parent for parent in path.resolve().parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise BeliefscopeError(f"Cannot write in {folder}. Choose another place.")
 
 
 def _digest(description: str, tensors: dict[str, Tensor]) -> str:

@@ -17,7 +17,7 @@ from .cvae import Cvae, CvaeShape, Inputs
 from .optimise import optimise
 
 BATCH = 256
-ELBO_WEIGHT = 0.01
+ELBO_WEIGHT = 0.8  # of the ELBO per value
 SYNTHETIC = -1  # the group of examples that stand for no real recording
 SYNTHETIC_SHARE = 0.15  # of each state's draws, beside the real ones
 SMALLEST_GROUP = 100  # a group with fewer examples of a state is weighted as if it had this many
@@ -59,21 +59,23 @@ def train_cvae(
     )
     torch.manual_seed(seed)
     cvae = Cvae(CvaeShape(states, *(columns[i].shape[1] for i in (0, -1)))).to(device)
+    weight = ELBO_WEIGHT / cvae.shape.values
     encoder = list(cvae.encoder.parameters())
     others = [p for name, p in cvae.named_parameters() if not name.startswith("encoder.")]
 
-    def backward() -> None:
+    def backward() -> torch.Tensor:
         picks = torch.rand(BATCH, dtype=torch.float64, device=device) * cumulative[-1]
         rows = torch.searchsorted(cumulative, picks)
         inputs, label = Inputs(*(column[rows] for column in columns)), labels[rows]
         draws = torch.randn(BATCH, 1, 1, cvae.shape.embedding, device=device)
         elbo = cvae.log_weights(inputs, draws).squeeze(-1)
         logits = cvae.temper * elbo + cvae.log_context(inputs) + log_priors[rows]
-        loss = cross_entropy(logits, label) - ELBO_WEIGHT * elbo.gather(1, label[:, None]).mean()
+        loss = cross_entropy(logits, label) - weight * elbo.gather(1, label[:, None]).mean()
         loss.backward(inputs=others, retain_graph=True)
         # The encoder does its best for every state. Trained on the loss above, it would learn to
         # propose badly for the wrong ones, and the "likelihood" would be a classifier in disguise.
-        (-ELBO_WEIGHT * elbo.mean()).backward(inputs=encoder)
+        (-weight * elbo.mean()).backward(inputs=encoder)
+        return loss
 
     optimise(cvae, backward, steps, task, progress)
     return cvae.cpu().requires_grad_(False)

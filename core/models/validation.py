@@ -16,7 +16,7 @@ from .model import Model
 
 CALIBRATION_RIDGE = 5e-4  # holds the calibration near none when there is little to go on
 FAMILIAR_QUANTILE = 2e-4  # the share of held-out observations that would be called unfamiliar
-FAMILIAR_MARGIN = 20.0  # nats below that
+FAMILIAR_MARGIN = 0.25  # below that, in nats per value
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,10 @@ class Calibration:
 
 
 def cross_validate(
-    recordings: Sequence[Recording], folds: int, train: Callable[[list[int]], Model]
+    recordings: Sequence[Recording],
+    folds: int,
+    train: Callable[[list[int]], Model],
+    calibrate: bool = True,
 ) -> tuple[Model, list[Estimates]]:
     """`train` makes a model without the recordings whose indices it is given.
 
@@ -49,22 +52,26 @@ def cross_validate(
     models = [train(list(range(fold, count, folds))) for fold in range(folds)] if folds > 1 else []
     final = train([])
     if not models:
-        floor = _least_familiarity([final], recordings)
+        floor = least_familiarity([final], recordings)
         return replace(final, least_familiarity=floor), []
     judges = [models[index % folds] for index in range(count)]
-    calibration = Calibration(*_fit(judges, recordings), _least_familiarity(judges, recordings))
+    temperature, bias = (
+        _fit(judges, recordings) if calibrate else (1.0, np.zeros(len(final.states)))
+    )
+    calibration = Calibration(temperature, bias, least_familiarity(judges, recordings))
     filters = [Filter(calibration.apply(judge), FilterSettings(device="cpu")) for judge in judges]
     held_out = [f.smooth(f.step(r.observations)) for f, r in zip(filters, recordings, strict=True)]
     return calibration.apply(final), held_out
 
 
-def _least_familiarity(judges: Sequence[Model], recordings: Sequence[Recording]) -> float:
+def least_familiarity(judges: Sequence[Model], recordings: Sequence[Recording]) -> float:
     scores = []
     for judge, recording in zip(judges, recordings, strict=True):
         rows = (recording.state >= 0) & (recording.observations.flag == Flag.NONE)
         sampler = ImportanceSampler(judge.cvae, METHODS["gbf"], seed=0)
         scores.append(sampler(recording.observations).familiarity[rows])
-    return float(np.quantile(np.concatenate(scores), FAMILIAR_QUANTILE)) - FAMILIAR_MARGIN
+    margin = FAMILIAR_MARGIN * judges[0].cvae.shape.values
+    return float(np.quantile(np.concatenate(scores), FAMILIAR_QUANTILE)) - margin
 
 
 def _fit(judges: Sequence[Model], recordings: Sequence[Recording]) -> tuple[float, np.ndarray]:

@@ -25,11 +25,14 @@ def claim_outputs(source: Source, folder: Path, stem: str) -> tuple[Path, Path]:
             or earlier.source_fingerprint == fingerprint(source)
         ):
             raise _in_the_way(run_file)
-    if table.exists():
-        with table.open("rb") as file:
-            if not run_file.exists() or not file.read(64).startswith(",".join(HEADER).encode()):
-                raise _in_the_way(table)
+    if table.exists() and not (run_file.exists() and is_estimates_table(table)):
+        raise _in_the_way(table)
     return table, run_file
+
+
+def is_estimates_table(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(64).startswith(",".join(HEADER).encode())
 
 
 def export(run: Run, table: Path, run_file: Path) -> None:

@@ -49,8 +49,8 @@ class NoiseKind:
     title: str
     unit: str
     maximum: float
-    # (level, randomness, first sample, last sample + 1, rate in Hz) -> what to add
-    draw: Callable[[float, Randomness, int, int, float], np.ndarray]
+    # (samples, level, randomness, the first sample's index, rate in Hz) -> spoilt samples
+    spoil: Callable[[np.ndarray, float, Randomness, int, float], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,5 @@ class Noise:
         for kind in self.kinds:
             if len(samples) and (level := self.levels.get(kind.name)):
                 randomness = Randomness((self.seed,)).branch(kind.name)
-                added = kind.draw(level, randomness, start, start + len(samples), rate_hz)
-                samples = samples + added.astype(np.float32)
+                samples = kind.spoil(samples, level, randomness, start, rate_hz)
         return samples

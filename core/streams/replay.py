@@ -1,7 +1,8 @@
 """Playing a recording through the pipeline under a clock that can be paused, sped up and moved."""
 
+import math
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import torch
@@ -14,11 +15,12 @@ from ..models.cvae import Inputs
 from ..models.model import Model
 from ..pipeline import Pipeline
 from .snapshot import MARKS, Reconstructions, Snapshot
-from .source import Source
+from .source import Source, position_at
 
-BUDGET_S = 0.01  # of filtering per call, after which the rest waits for the next call
-LONGEST_STRIDE = 2**16  # samples per call, however fast the clock runs
-LEAD_IN = 4  # observations filtered before those on screen, to give the first its prior
+BUDGET_S = 0.01  # of work per call, after which the rest waits for the next call
+STRIDE_SAMPLES, STRIDE_VALUES = 2**16, 2**21  # the most that is read at once
+
+Witness = Callable[[Estimates, np.ndarray], None]  # takes estimates, and where they were made
 
 
 class Replay:
@@ -26,27 +28,32 @@ class Replay:
 
     After a seek or a change of settings, the front end warms up on the signal before the screen,
     and then all that is on screen is filtered again.
+
+    `witness` is given the estimates of the untouched signal. While there is noise on screen,
+    a second replay runs beside this one to supply them.
     """
 
     _pending: Observations  # observed, and not yet filtered
 
     def __init__(
-        self, source: Source, model: Model, settings: FilterSettings, span_s: float
+        self, source: Source, model: Model, settings: FilterSettings, witness: Witness | None = None
     ) -> None:
-        self.source, self.model = source, model
-        self._pipeline = Pipeline(model, source.info.rate_hz, settings)
-        self._domain = self._pipeline.domain
-        self._settings, self._span_s = settings, span_s
+        self.source, self.model, self._witness = source, model, witness
+        self._pipeline = Pipeline(model, source.info, settings)
+        self._domain, self.profile = self._pipeline.domain, self._pipeline.profile
+        self._labels = self._domain.labels(source, model)
+        self._settings, self._span_s = settings, self.profile.span_s
         self._noise: Mapping[str, float] = {}
+        self._untouched: Replay | None = None
         self._marks = np.zeros((2, MARKS), np.int64)
-        if source.labels:
-            self._mark(0, source.labels.time_s, source.labels.state)
-        self.seek(span_s)
+        if self._labels:
+            self._mark(0, self._labels.time_s, self._labels.state)
+        self.seek(self._span_s)
 
     @property
     def busy(self) -> bool:
         """Whether the estimates are behind the clock."""
-        return self._stale or len(self._pending) > 0
+        return self._behind or bool(self._untouched and self._untouched.busy)
 
     @property
     def finished(self) -> bool:
@@ -64,106 +71,135 @@ class Replay:
 
     def step(self, forward: bool) -> None:
         """Move the clock on to the next estimate, or back to the one before."""
-        while self.busy:
-            self.advance(0)
-        latest, latency_s = self._estimates.time_s[-1:].tolist(), self._domain.latency_s
+        self._catch_up()
+        latest, latency_s = self._estimates.time_s[-1:].tolist(), self.profile.latency_s
         if not forward:
             # Soon after an observation, the estimate before it is out and its own is not.
             self.seek(latest[0] + latency_s / 4 if latest else self.position_s - latency_s)
             return
         for _ in range(100):
             self.advance(latency_s / 50)
+            self._catch_up()
             if self._estimates.time_s[-1:].tolist() != latest:
                 break
 
     def advance(self, seconds: float) -> None:
-        """Move the clock on, unless the estimates are behind it, and filter for a while."""
-        info = self.source.info
+        """Move the clock on, unless the estimates are behind it, and work for a while."""
+        info, pipeline = self.source.info, self._pipeline
+        stride = min(STRIDE_SAMPLES, info.samples_in(STRIDE_VALUES))
         if self._stale:
             self._rewind()
         elif not self.busy:
-            stride = min(LONGEST_STRIDE, 256 * self._pipeline.filter.rows_at_once)
-            seconds = min(seconds, stride / info.rate_hz)
-            self.position_s = min(self.position_s + seconds, info.duration_s)
-            self._pending = self._observe()
+            furthest_s = min(stride, 256 * pipeline.filter.rows_at_once) / info.rate_hz
+            self.position_s = min(self.position_s + min(seconds, furthest_s), info.duration_s)
+            if self._untouched:
+                self._untouched.position_s = self.position_s
         deadline = time.perf_counter() + BUDGET_S
-        while len(self._pending) and time.perf_counter() < deadline:
-            count = self._pipeline.filter.rows_at_once
+        if not self._behind and self._untouched:
+            self._untouched.advance(0)
+        while self._behind and time.perf_counter() < deadline:
+            if not len(self._pending):
+                self._pending = self._observe(min(pipeline.fed + stride, self._clock))
+            count = pipeline.filter.rows_at_once
             taken, self._pending = self._pending[:count], self._pending[count:]
-            self._record(taken, self._pipeline.filter.step(taken))
+            if len(taken):
+                self._record(taken, pipeline.filter.step(taken))
+        self._warming_up &= self._behind
         self._score()
 
     def snapshot(self) -> Snapshot:
-        info, labels = self.source.info, self.source.labels
-        start_s, stop_s = self.position_s - self._span_s, self.position_s
-        first = max(int(start_s * info.rate_hz), 0)
-        samples = self.source.read(first, self._pipeline.fed)
-        samples = self._pipeline.noise.apply(samples, first, info.rate_hz)
-        estimates = self._estimates.between(start_s - self._domain.latency_s / 4, np.inf)
+        info, labels, profile = self.source.info, self._labels, self.profile
+        start_s, stop_s = self.position_s - self._span_s - profile.cell_s / 2, self.position_s
+        first = max(self._clock - math.ceil(min(self._span_s, profile.raw_s) * info.rate_hz), 0)
+        samples = self._pipeline.noise.apply(
+            self.source.read(first, self._clock), first, info.rate_hz
+        )
+        estimates = self._estimates.between(start_s, np.inf)
         return Snapshot(
             position_s=stop_s,
             span_s=self._span_s,
             first_sample=first,
             samples=samples,
             estimates=estimates,
-            truth=truth_at(estimates.time_s, labels, self._domain.match_s),
+            truth=truth_at(estimates.time_s, labels, profile.match_s),
             reconstructions=self._reconstruct(len(estimates)),
-            labels=labels and labels.between(start_s - self._domain.latency_s / 4, stop_s),
+            labels=labels and labels.between(start_s, stop_s),
             tally=self._tally,
-            scored_s=(self._scored_from_s, self._scored_to_s),
+            scored_from_s=self._scored_from_s,
             marks=self._marks.copy(),
-            silence=self._silence(samples),
-            warming_up=self._warming_up and self.busy,
+            silence="" if self._warming_up else self._silence(samples),
+            warming_up=self._warming_up,
             finished=self.finished,
             lag_s=self._lag_s,
             device=self._pipeline.filter.device_title,
         )
 
+    @property
+    def _clock(self) -> int:
+        """The samples that have come by now."""
+        return round(self.position_s * self.source.info.rate_hz)
+
+    @property
+    def _behind(self) -> bool:
+        return self._stale or len(self._pending) > 0 or self._pipeline.fed < self._clock
+
+    def _catch_up(self) -> None:
+        while self.busy:
+            self.advance(0)
+
     def _rewind(self) -> None:
         shown_s = max(self.position_s - self._span_s, 0)
-        start = int(max(shown_s - self._domain.warm_up_s, 0) * self.source.info.rate_hz)
+        self._filtered_from_s = shown_s - 2 * self.profile.cell_s  # to give the first its prior
+        start = int(
+            max(self._filtered_from_s - self.profile.warm_up_s, 0) * self.source.info.rate_hz
+        )
         self._pipeline.restart(start, self._settings, self._noise)
-        observations = self._observe()
-        first = max(int(np.searchsorted(observations.time_s, shown_s)) - LEAD_IN, 0)
-        self._pending = observations[first:]
-        self._observations: Observations = observations[:0]
+        self._pending = self._observations = self._observe(start)
         self._estimates: Estimates = self._pipeline.filter.step(self._observations)
         self._reconstructions: Reconstructions | None = None
         self._tally = Tally.empty(len(self.model.states))
         self._scored_from_s = self._scored_to_s = shown_s
         self._stale, self._warming_up, self._lag_s = False, True, float("nan")
+        if not (self._witness and self._noise):
+            self._untouched = None
+            return
+        if not self._untouched:
+            self._untouched = Replay(self.source, self.model, self._settings, self._witness)
+            self._untouched._marks = self._marks
+        self._untouched.configure(self._settings, {}, self._span_s)
+        if self._untouched.position_s != self.position_s:
+            self._untouched.seek(self.position_s)
 
-    def _observe(self) -> Observations:
-        """Feed the front end up to the clock."""
-        info, pipeline = self.source.info, self._pipeline
-        at_end = self.position_s >= info.duration_s
-        stop = info.samples if at_end else int(self.position_s * info.rate_hz)
+    def _observe(self, stop: int) -> Observations:
+        """Feed the front end up to sample `stop`."""
+        pipeline = self._pipeline
         samples = self.source.read(pipeline.fed, stop)
         parts = [pipeline.front_end.feed(pipeline.spoil(samples))]
-        if at_end and len(samples):
+        if len(samples) and stop == self.source.info.samples:
             parts.append(pipeline.front_end.finish())
-        return Observations.join(parts)
+        return Observations.join(parts).between(self._filtered_from_s, np.inf)
 
     def _record(self, observations: Observations, estimates: Estimates) -> None:
-        shown_s = min(self.position_s - self._span_s, self._scored_to_s) - self._domain.latency_s
+        kept_s = min(self.position_s - self._span_s, self._scored_to_s) - self.profile.latency_s
         self._observations = Observations.join(
-            [self._observations.between(shown_s, np.inf), observations]
+            [self._observations.between(kept_s, np.inf), observations]
         )
-        self._estimates = Estimates.join([self._estimates.between(shown_s, np.inf), estimates])
+        self._estimates = Estimates.join([self._estimates.between(kept_s, np.inf), estimates])
         self._reconstructions = None
         self._lag_s = self.position_s - estimates.time_s[-1]
-        self._warming_up &= self.busy
-        if not any(self._noise.values()):
+        if not self._noise:
             self._mark(1, estimates.time_s, estimates.state)
+            if self._witness:
+                self._witness(estimates, position_at(self.source, estimates.time_s))
 
     def _score(self) -> None:
         """Add to the tally the stretch whose estimates can no longer change."""
-        settled_s = self.position_s - self._domain.latency_s - 2 * self._domain.match_s
-        settled_s = self.position_s if self.finished else settled_s
-        if not self.busy and settled_s > self._scored_to_s:
-            if labels := self.source.labels:
+        settled_s = self.position_s - self.profile.latency_s - 2 * self.profile.match_s
+        settled_s = self.position_s if self._clock == self.source.info.samples else settled_s
+        if not self._behind and settled_s > self._scored_to_s:
+            if self._labels:
                 span = self._scored_to_s, settled_s
-                self._tally += Tally.of(self._estimates, labels, self._domain.match_s, *span)
+                self._tally += Tally.of(self._estimates, self._labels, self.profile.match_s, *span)
             self._scored_to_s = settled_s
 
     def _mark(self, row: int, time_s: np.ndarray, state: np.ndarray) -> None:
@@ -185,14 +221,14 @@ class Replay:
 
     def _silence(self, samples: np.ndarray) -> str:
         """Why the latest belief no longer holds, if it does not."""
-        domain, rate_hz = self._domain, self.source.info.rate_hz
-        recent = samples[-max(int(domain.latency_s * rate_hz), 1) :]
+        profile, rate_hz = self.profile, self.source.info.rate_hz
+        recent = samples[-max(int(profile.latency_s * rate_hz), 1) :]
         if len(recent) and np.isnan(recent[-len(recent) // 4 :]).all():
             return "No signal"
         quiet_s = self.position_s - self._pipeline.front_end.latest_s
-        if quiet_s <= domain.silence_s:
+        if quiet_s <= profile.silence_s:
             return ""
         if len(recent) and np.ptp(recent) == 0:
             return "Flat line"
-        at_least = "over " if quiet_s >= domain.warm_up_s else ""
-        return f"No {domain.noun}s for {at_least}{min(quiet_s, domain.warm_up_s):.0f} s"
+        at_least = "over " if quiet_s >= profile.warm_up_s else ""
+        return f"No {profile.noun}s for {at_least}{min(quiet_s, profile.warm_up_s):.0f} s"

@@ -31,7 +31,7 @@ class Snapshot:
     reconstructions: Reconstructions  # of each estimate
     labels: Labels | None  # those on screen
     tally: Tally
-    scored_s: tuple[float, float]  # the stretch that `tally` covers
+    scored_from_s: float  # where `tally` starts
     marks: np.ndarray  # ([labelled, estimated], MARKS) the highest state in each bin
     silence: str  # why the latest belief no longer holds, or ""
     warming_up: bool

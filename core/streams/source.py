@@ -1,8 +1,10 @@
 """What every recording offers to the pipeline, whatever its domain or format."""
 
 import hashlib
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
@@ -13,17 +15,18 @@ class Labels:
     """The ground truth of a recording. It is for scoring and display: no filter reads it."""
 
     time_s: np.ndarray  # (N,) increasing
-    state: np.ndarray  # (N,) indices into the domain's states
-    unscored: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))  # (M, 2) spans, s
+    state: np.ndarray  # (N,) indices into the states
+    unscored: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))  # (M, 2) spans in order
+    states: tuple[str, ...] = ()  # the states' names, where the recording chooses them
 
     def between(self, start_s: float, stop_s: float) -> "Labels":
         rows = slice(*np.searchsorted(self.time_s, [start_s, stop_s]))
-        return Labels(self.time_s[rows], self.state[rows], self.unscored)
+        return Labels(self.time_s[rows], self.state[rows], self.unscored, self.states)
 
     def scored(self, time_s: np.ndarray) -> np.ndarray:
         """Which of these times lie outside every unscored span."""
         start, stop = self.unscored.T
-        return ~((time_s[:, None] >= start) & (time_s[:, None] <= stop)).any(axis=1)
+        return time_s > np.append(stop, -np.inf)[np.searchsorted(start, time_s, side="right") - 1]
 
 
 @dataclass(frozen=True)
@@ -38,18 +41,36 @@ class SourceInfo:
     channels: tuple[str, ...]  # those that the domain can use
     simulated: bool = False
     note: str = ""  # anything that a viewer should be told
+    frame_shape: tuple[int, ...] = ()  # of one sample: (rows, columns) for video
+    bit_depth: int = 0  # 0 where it does not apply
+    pixel_um: float = 0.0  # 0 where it is not known
 
     @property
     def duration_s(self) -> float:
         return self.samples / self.rate_hz
 
+    def samples_in(self, values: int) -> int:
+        """How many samples, one at least, hold about this many values."""
+        return max(values // math.prod(self.frame_shape), 1)
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What a user may have to say about a recording that it does not say itself."""
+
+    channel: str | None = None  # a lead, or a dataset in an HDF5 file
+    rate_hz: float | None = None
+    pixel_um: float | None = None
+    labels: Path | None = None  # a CSV file
+
 
 class Source(Protocol):
     info: SourceInfo
     labels: Labels | None
+    position: np.ndarray | None  # (samples, [x, y, z in mm, layer]) where each was taken
 
     def read(self, start: int, stop: int) -> np.ndarray:
-        """Samples [start, stop) of the chosen channel, as float32. NaN marks a gap."""
+        """Samples [start, stop) of the chosen channel. NaN marks a gap."""
 
 
 @dataclass
@@ -59,15 +80,23 @@ class ArraySource:
     info: SourceInfo
     samples: np.ndarray
     labels: Labels | None = None
+    position: np.ndarray | None = None
 
     def read(self, start: int, stop: int) -> np.ndarray:
-        return self.samples[start:stop].astype(np.float32)
+        return self.samples[start:stop].copy()
 
 
 def chunks(source: Source, size: int = 2**20) -> Iterator[np.ndarray]:
     """The whole recording, `size` samples at a time."""
     for start in range(0, source.info.samples, size):
         yield source.read(start, min(start + size, source.info.samples))
+
+
+def position_at(source: Source, time_s: np.ndarray) -> np.ndarray:
+    """(T, 4) rows of `source.position`, or NaN if it has none."""
+    if source.position is None:
+        return np.full((len(time_s), 4), np.nan, np.float32)
+    return source.position.take(np.rint(time_s * source.info.rate_hz).astype(int), 0, mode="clip")
 
 
 def fingerprint(source: Source) -> str:
@@ -77,7 +106,8 @@ def fingerprint(source: Source) -> str:
     """
     info = source.info
     digest = hashlib.sha256(f"{info.rate_hz:.4f} {info.samples}".encode())
-    for start in np.linspace(0, max(info.samples - 1024, 0), 16, dtype=int).tolist():
-        stretch = source.read(start, min(start + 1024, info.samples))
-        digest.update(np.rint(np.nan_to_num(stretch) * 1000).astype("<i8").tobytes())
+    count = info.samples_in(1024)
+    for start in np.linspace(0, max(info.samples - count, 0), 16, dtype=int).tolist():
+        stretch = source.read(start, min(start + count, info.samples))
+        digest.update(np.rint(np.nan_to_num(stretch) * np.float32(1000)).astype("<i8").tobytes())
     return digest.hexdigest()[:16]

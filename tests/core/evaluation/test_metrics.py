@@ -18,7 +18,9 @@ def estimates_of(time_s, belief, flag=None):
     log, count = np.log(belief), len(time_s)
     flag = np.array(flag or [0] * count)
     states = tuple("NSVFQ"[: log.shape[1]])
-    return Estimates(np.array(time_s), log, log, log, np.zeros(count), flag, flag > 0, states, 0.75)
+    return Estimates(
+        np.array(time_s), log, log, log, np.zeros(count), flag, flag > 0, log, states, 0.75
+    )
 
 
 def test_a_small_case_worked_by_hand():

@@ -22,7 +22,7 @@ def at(replay, position_s):
 
 @pytest.mark.parametrize("stride_s", [0.7, float("inf")])
 def test_playing_at_any_speed_scores_as_the_causal_analysis_does(model, stride_s):
-    replay = Replay(SOURCE, model, SETTINGS, 8)
+    replay = Replay(SOURCE, model, SETTINGS)
     while not replay.finished:
         replay.advance(stride_s)
 
@@ -35,7 +35,7 @@ def test_playing_at_any_speed_scores_as_the_causal_analysis_does(model, stride_s
 
 
 def test_after_a_seek_the_screen_is_close_to_that_of_playing_through(model):
-    replay, differences = Replay(SOURCE, model, SETTINGS, 8), []
+    replay, differences = Replay(SOURCE, model, SETTINGS), []
     played = analyze(SOURCE, model, SETTINGS, causal=True).estimates
     for position_s in range(200, 600, 20):
         shown = at(replay, position_s).estimates
@@ -45,7 +45,7 @@ def test_after_a_seek_the_screen_is_close_to_that_of_playing_through(model):
 
 
 def test_noise_recomputes_the_screen_repeats_by_seed_and_leaves_no_trace(model):
-    replay = Replay(SOURCE, model, SETTINGS, 8)
+    replay = Replay(SOURCE, model, SETTINGS)
     shots = []
     for noise in ({}, {"muscle": 0.3}, {}, {"muscle": 0.3}):
         replay.configure(SETTINGS, noise, 8)
@@ -60,12 +60,12 @@ def test_noise_recomputes_the_screen_repeats_by_seed_and_leaves_no_trace(model):
 def test_the_labels_never_reach_the_filter(model):
     wrong = Labels(SOURCE.labels.time_s + 0.3, SOURCE.labels.state[::-1])
     sources = (ArraySource(SOURCE.info, whole(SOURCE), labels) for labels in (wrong, None))
-    first, second = (at(Replay(source, model, SETTINGS, 8), 50).estimates for source in sources)
+    first, second = (at(Replay(source, model, SETTINGS), 50).estimates for source in sources)
     assert np.array_equal(first.log_belief, second.log_belief)
 
 
 def test_the_reconstruction_lies_on_the_signal(model):
-    snapshot = at(Replay(SOURCE, model, SETTINGS, 8), 20)
+    snapshot = at(Replay(SOURCE, model, SETTINGS), 20)
     shown, states = snapshot.reconstructions[1:], snapshot.estimates.state[1:]
     time_s = (snapshot.first_sample + np.arange(len(snapshot.samples))) / 360
     signal = np.interp(shown.grid_s, time_s, snapshot.samples)
@@ -74,7 +74,7 @@ def test_the_reconstruction_lies_on_the_signal(model):
 
 
 def test_a_step_brings_one_more_estimate_and_a_step_back_takes_it_away(model):
-    replay = Replay(SOURCE, model, SETTINGS, 8)
+    replay = Replay(SOURCE, model, SETTINGS)
     before = at(replay, 20).estimates.time_s[-1]
     for _ in range(8):
         replay.step(forward=True)
@@ -96,7 +96,7 @@ def test_when_beats_stop_it_says_why(model, fill, message):
     samples = whole(SOURCE)
     start = int((SOURCE.labels.time_s[30] + 0.4) * 360)
     samples[start : start + 3600] = fill
-    replay = Replay(ArraySource(SOURCE.info, samples), model, SETTINGS, 8)
+    replay = Replay(ArraySource(SOURCE.info, samples), model, SETTINGS)
 
     assert at(replay, start / 360 - 1).silence == ""
     assert at(replay, start / 360 + 4.6).silence == message

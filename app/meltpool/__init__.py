@@ -1,0 +1,1 @@
+"""The panels, training dialog and report that are particular to melt pools."""

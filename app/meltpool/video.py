@@ -1,0 +1,140 @@
+"""The camera's frame with the crop on it, and the model's reconstruction of that crop."""
+
+import math
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QComboBox
+
+from core.domains import Profile
+from core.filtering.tables import Flag
+from core.meltpool import camera
+from core.streams.snapshot import Snapshot
+from core.streams.source import SourceInfo
+
+from ..panels.painted import Painted
+from ..panels.timeplot import write
+from ..panels.why import WhyPanel
+from ..window.theme import theme
+from .pictures import COLOUR_MAPS, SIGNED, crops, fit, picture
+
+LINE, SIDE_SHARE = 16, 0.4
+RESIDUAL_RANGE = 0.2  # of a typical pool's brightness
+SHOWN_SIDE = 512  # larger frames are drawn from every nth pixel
+
+
+class VideoView(Painted):
+    def __init__(self, profile: Profile, info: SourceInfo) -> None:
+        super().__init__(profile)
+        self._info, self._black, self._white = info, math.inf, -math.inf
+        self.setMinimumSize(300, 150)
+        self.colours = QComboBox(self)
+        self.colours.addItems(list(COLOUR_MAPS))
+        self.colours.setAccessibleName("Colour map")
+        self.colours.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.colours.move(10, 2)
+        self.colours.currentIndexChanged.connect(self.repaint_all)
+
+    def repaint_all(self) -> None:
+        self.update()
+
+    def _content(self, snapshot: Snapshot) -> object:
+        return id(snapshot)
+
+    def _paint(self, painter: QPainter, snapshot: Snapshot) -> None:
+        if not len(snapshot.samples):
+            return
+        colours, step = (
+            COLOUR_MAPS[self.colours.currentText()],
+            -(-max(self._info.frame_shape) // SHOWN_SIDE),
+        )
+        frame = np.nan_to_num(snapshot.samples[-1, ::step, ::step])
+        # The range only ever widens, so that a change of brightness is seen as one.
+        self._black = min(self._black, float(np.quantile(frame[::4, ::4], 0.05)))
+        self._white = max(self._white, float(frame.max()))
+        notes = [
+            f"frame {snapshot.first_sample + len(snapshot.samples) - 1:,}",
+            f"{self._black:g} to {self._white:g}",
+        ]
+        notes += [f"1 pixel in {step}"] * (step > 1)
+        for line, note in enumerate(notes):
+            write(painter, QRectF(10, 32 + line * LINE, 110, LINE), note, theme().muted)
+        side = min(SIDE_SHARE * (self.width() - 110), (self.height() / 3 - LINE) * 20 / 12)
+        view = QRectF(110, 2, self.width() - 126 - side, self.height() - 8)
+        box = fit(painter, picture(frame, self._black, self._white, colours), view)
+
+        latest = snapshot.estimates[-1:]
+        if not len(latest) or latest.flag[0] == Flag.IDLE or snapshot.warming_up:
+            return
+        if np.isfinite(latest.details).all():
+            self._outline(painter, box, latest.details[0])
+        observed = crops(snapshot.reconstructions.observed[-1])[0]
+        account = crops(snapshot.reconstructions.by_state[-1, latest.log_belief[0].argmax()])[0]
+        images = {
+            "Aligned crop": picture(observed, 0, 1.4, colours),
+            "Reconstruction": picture(account, 0, 1.4, colours),
+            f"Residual, ±{RESIDUAL_RANGE:.0%}": picture(
+                observed - account, -RESIDUAL_RANGE, RESIDUAL_RANGE, SIGNED
+            ),
+        }
+        pitch = (self.height() - 4) / len(images)
+        for row, (title, image) in enumerate(images.items()):
+            left = self.width() - side - 8
+            write(painter, QRectF(left, row * pitch, side + 8, LINE), title, theme().muted)
+            fit(painter, image, QRectF(left, row * pitch + LINE, side, pitch - LINE - 2))
+
+    def _outline(self, painter: QPainter, frame: QRectF, details: np.ndarray) -> None:
+        """The crop's box, with a mark on the side that the pool is heading for."""
+        scale, length = (
+            frame.width() / self._info.frame_shape[1],
+            float(details[camera.CROP_LENGTH]),
+        )
+        length, width = scale * length, scale * length * camera.CROP_ROWS / camera.CROP_COLUMNS
+        painter.save()
+        painter.setClipRect(frame)
+        painter.translate(
+            frame.left() + scale * details[camera.HEAD_X],
+            frame.top() + scale * details[camera.HEAD_Y],
+        )
+        painter.rotate(math.degrees(details[camera.HEADING]))
+        painter.setPen(pg.mkPen("#7fe3ff"))
+        painter.drawRect(box := QRectF(-camera.HEAD_AT * length, -width / 2, length, width))
+        painter.fillRect(QRectF(box.right(), -1, 8, 2), painter.pen().color())
+        painter.restore()
+
+
+class VideoWhy(WhyPanel):
+    def _picture(
+        self,
+        painter: QPainter,
+        plot: QRectF,
+        observed: np.ndarray,
+        accounts: np.ndarray,
+        state: int,
+    ) -> None:
+        """The state's crops: mean, then flicker if the window has any; and what they leave over."""
+        seen, account = crops(observed), crops(accounts[state])
+        tops = [max(float(image.max()), 0.05) for image in seen]
+        images = [
+            picture(image, 0, top, "inferno") for image, top in zip(account, tops, strict=True)
+        ]
+        images += [
+            picture(left, -top / 3, top / 3, SIGNED)
+            for left, top in zip(seen - account, tops, strict=True)
+        ]
+        titles = ["mean", "flicker"][: len(seen)]
+        width = plot.width() / len(images)
+        for index, title in enumerate([*titles, *(f"{each} residual" for each in titles)]):
+            area = QRectF(
+                plot.left() + index * width + 2, plot.top() + 2, width - 4, plot.height() - LINE - 2
+            )
+            box = fit(painter, images[index], area)
+            write(
+                painter,
+                QRectF(area.left(), box.bottom(), width, LINE),
+                title,
+                theme().muted,
+                Qt.AlignmentFlag.AlignHCenter,
+            )

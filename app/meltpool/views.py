@@ -1,0 +1,194 @@
+"""The melt pool's own panels, and the log of the build that the map and the alarms share."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QAction, QCursor
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu
+
+from core.errors import BeliefscopeError
+from core.meltpool.indications import AlarmRule, BuildLog
+from core.meltpool.process import Setting, address_of, is_demo, recipe_of
+from core.progress import Progress
+from core.streams.snapshot import Snapshot
+from core.streams.source import fingerprint
+
+from ..window.views import Place, Views
+from ..window.worker import Controls
+from .alarms import AlarmPanel
+from .charts import Charts
+from .layers import LayerMap
+from .process import ProcessPanel
+from .trainer import TrainingDialog
+from .video import VideoView, VideoWhy
+
+if TYPE_CHECKING:
+    from core.streams.replay import Replay
+
+LOG_MS = 200  # how often the map and the alarms take in new windows
+
+
+class MeltPoolViews(Views):
+    why_behind = "charts"
+
+    def build(self) -> None:
+        profile, monitor = self.profile, self.monitor
+        assert monitor.recording
+        self.log: BuildLog | None = None
+        self.dialog: TrainingDialog | None = None
+        self._names = list(profile.states)  # offered for marks
+        self.signal = self.video = VideoView(profile, self.info)
+        self.why, self.charts = VideoWhy(profile), Charts(profile, self.info)
+        self.time_plots = [self.charts]
+        risk_title = f"P({profile.states[1]})" if len(profile.states) == 2 else "Risk"
+        self.map, self.alarms = (
+            LayerMap(monitor.recording.position, risk_title),
+            AlarmPanel(profile),
+        )
+        self.places = [
+            Place("signal", "Video", self.video, height=450),
+            Place("map", "Layer map", self.map, beside="signal"),
+            Place("charts", "Control charts", self.charts, height=230),
+            Place("alarms", "Alarms", self.alarms, behind="score"),
+        ]
+        if is_demo(monitor.controls.address):
+            self.process = ProcessPanel(recipe_of(monitor.controls.address)[-1])
+            self.places.append(Place("process", "Process", self.process, behind="noise"))
+            # A drag is many changes, and each rebuilds the build, so they are gathered first.
+            self._gather = QTimer(self, singleShot=True, interval=150)
+            self._gather.timeout.connect(self._change_process)
+            self.process.changed.connect(self._gather.start)
+        for title, slot in {
+            "&Import labels…": self._choose_labels,
+            "&Train a model…": self.train,
+            "Build &report…": self._choose_report,
+        }.items():
+            self.actions.append(action := QAction(title, self))
+            action.triggered.connect(slot)
+        self.map.sought.connect(self._show)
+        self.alarms.sought.connect(self._show)
+        self.alarms.counted.connect(self._count)
+        self._timer = QTimer(self, interval=LOG_MS)  # it runs behind another tab too
+        self._timer.timeout.connect(self.catch_up)
+        self._timer.start()
+
+    def display(self, snapshot: Snapshot) -> None:
+        super().display(snapshot)
+        self.video.display(snapshot)
+        if self.monitor.recording and (position := self.monitor.recording.position) is not None:
+            self.map.follow(position[min(snapshot.first_sample, len(position) - 1), 3])
+
+    def catch_up(self) -> None:
+        arrivals, parts = self.monitor.worker.witnessed, []
+        while not arrivals.empty():
+            estimates, position = arrivals.get()
+            self.charts.learn(estimates)
+            parts.append(BuildLog.of(estimates, position))
+        if parts:
+            self.log = BuildLog.merged([self.log, *parts] if self.log else parts)
+            self.map.show_log(self.log)
+            self.alarms.show_log(self.log)
+
+    def mark_span(self, start_s: float, stop_s: float) -> None:
+        menu = QMenu(self.monitor)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        for name in self._names:
+            menu.addAction(f"Label as {name}", partial(self.mark, start_s, stop_s, name))
+        menu.addAction("Label as a new state…", partial(self._mark_new, start_s, stop_s))
+        menu.addAction("Remove the labels", partial(self.mark, start_s, stop_s, ""))
+        menu.popup(QCursor.pos())
+
+    def mark(self, start_s: float, stop_s: float, name: str) -> None:
+        self.monitor.worker.perform(partial(_save_mark, start_s, stop_s, name))
+        self.monitor.change(revision=self.monitor.controls.revision + 1)
+
+    def train(self) -> None:
+        self.shut_down(timers=False)
+        self.monitor.transport.set_playing(False)
+        self.dialog = TrainingDialog(self.monitor.controls, self.monitor)
+        self.dialog.saved.connect(self.monitor.model_chosen)
+        self.dialog.show()
+
+    def report(self, path: Path) -> None:
+        self.monitor.worker.perform(partial(_report, self.monitor.controls, self.alarms.rule, path))
+
+    def shut_down(self, timers: bool = True) -> None:
+        if timers:
+            self._timer.stop()
+        if self.dialog:
+            self.dialog.reject()
+
+    def _show(self, time_s: float) -> None:
+        """Pause with that window as the latest."""
+        self.monitor.transport.set_playing(False)
+        self.monitor.worker.seek(time_s + (self.profile.cell_s + 1 / self.info.rate_hz) / 2)
+
+    def _count(self, unacknowledged: int) -> None:
+        self.monitor.docks["alarms"].setWindowTitle(
+            f"Alarms ({unacknowledged})" if unacknowledged else "Alarms"
+        )
+        self.monitor.status.show_alarms(unacknowledged)
+
+    def _change_process(self) -> None:
+        now_s = self.monitor.snapshot.position_s if self.monitor.snapshot else 0
+        earlier = [
+            setting
+            for setting in recipe_of(self.monitor.controls.address)
+            if setting.from_s < now_s
+        ]
+        latest = Setting(now_s, self.process.power.level, self.process.speed.level)
+        self.catch_up()
+        self.log = self.log and self.log.between(0, now_s)  # what lay ahead is no longer to come
+        self.monitor.change(address=address_of([*earlier, latest]))
+
+    def _mark_new(self, start_s: float, stop_s: float) -> None:
+        name, given = QInputDialog.getText(self.monitor, "New state", "Its name:")
+        if given and name.strip():
+            self._names = list(dict.fromkeys([*self._names, name.strip().casefold()]))
+            self.mark(start_s, stop_s, name)
+
+    def _choose_labels(self) -> None:
+        if path := QFileDialog.getOpenFileName(
+            self.monitor, "Import labels", filter="Tables (*.csv *.txt)"
+        )[0]:
+            self.monitor.change(hints=replace(self.monitor.controls.hints, labels=Path(path)))
+
+    def _choose_report(self) -> None:
+        if path := QFileDialog.getSaveFileName(
+            self.monitor, "Build report", f"{self.info.name}.pdf", "PDF (*.pdf)"
+        )[0]:
+            self.report(Path(path))
+
+
+def _save_mark(start_s: float, stop_s: float, name: str, replay: Replay, progress: Progress) -> str:
+    from core.meltpool.annotations import save_mark
+
+    info = replay.source.info
+    if is_demo(info.address):
+        raise BeliefscopeError(
+            "The demo's labels are the simulator's own. Open a video to label it."
+        )
+    start, stop = (round(time_s * info.rate_hz) for time_s in (start_s, stop_s))
+    save_mark(fingerprint(replay.source), start, stop, name)
+    return f"Frames {max(start, 0):,} to {stop:,} are now {name or 'unlabelled'}"
+
+
+def _report(
+    controls: Controls, rule: AlarmRule, path: Path, replay: Replay, progress: Progress
+) -> str:
+    from core.analysis import analyze
+
+    from .report import write_report
+
+    table = write_report(
+        analyze(replay.source, replay.model, controls.settings, progress=progress), path, rule
+    )
+    return f"Saved {path.name} and {table.name} in {path.parent}"
+
+
+VIEWS = MeltPoolViews

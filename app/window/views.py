@@ -1,0 +1,67 @@
+"""What the window asks of a domain: each has a module `app.<name>.views` that holds VIEWS."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, NamedTuple
+
+from PySide6.QtCore import QObject
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QWidget
+
+from core.streams.snapshot import Snapshot
+
+from ..panels.timeplot import TimePlot
+from ..panels.why import WhyPanel
+from .worker import Opened
+
+if TYPE_CHECKING:
+    from .monitor import Monitor
+
+
+class Place(NamedTuple):
+    """A panel's dock: a new row of its column, unless it names a dock to go beside or behind."""
+
+    name: str
+    title: str
+    panel: QWidget
+    beside: str = ""
+    behind: str = ""
+    height: int = 400  # relative to the other rows of its column
+
+
+class Views(QObject):
+    signal: QWidget
+    why: WhyPanel
+    why_behind = ""  # the dock that it shares a place with, if any
+    time_plots: list[TimePlot]  # those that share the lanes' time axis
+    places: list[Place]  # the first goes above the lanes, and the rest below them
+
+    def __init__(self, monitor: Monitor, recording: Opened) -> None:
+        super().__init__(monitor)
+        self.monitor, self.info, self.profile = monitor, recording.info, recording.profile
+        self.actions: list[QAction] = []  # for the Tools menu
+        self.build()
+
+    @staticmethod
+    def of(monitor: Monitor, recording: Opened) -> Views:
+        module = importlib.import_module(f"..{recording.info.kind}.views", __package__)
+        views: Views = module.VIEWS(monitor, recording)
+        return views
+
+    def build(self) -> None:
+        raise NotImplementedError
+
+    def display(self, snapshot: Snapshot) -> None:
+        self.why.display(snapshot)
+        for plot in self.time_plots:
+            plot.display(snapshot)
+
+    def catch_up(self) -> None:
+        """Bring up to date whatever is drawn at a slower pace than the frames."""
+
+    def mark_span(self, start_s: float, stop_s: float) -> None:
+        """The user has dragged out a stretch of time."""
+
+    def shut_down(self) -> None:
+        """End any thread of the views' own."""

@@ -1,0 +1,57 @@
+"""What a model records of the video that it was trained on, and whether other video matches."""
+
+import math
+from dataclasses import dataclass
+
+from ..streams.source import SourceInfo
+
+TOLERANCE = 0.02  # of the frame rate and the pixel size
+CROP_ROWS, CROP_COLUMNS = 12, 20
+HEAD_AT = 0.7  # of the way along the crop, which leaves the room behind it for the tail
+# The columns of `details`. Lengths are in pixels, and the heading in radians.
+HEAD_X, HEAD_Y, HEADING, CROP_LENGTH, AREA, LENGTH, INTENSITY = range(7)
+
+
+@dataclass(frozen=True)
+class Camera:
+    """A melt-pool model's front-end settings."""
+
+    rate_hz: float
+    rows: int
+    columns: int
+    bit_depth: int
+    pixel_um: float  # 0 if it was not known
+    window: int  # frames in one observation
+    crop: float = 0.6  # the crop's length, as a share of the frame's longer side
+    level: float = 1.0  # a typical pool's brightness above the background, in counts
+    version: int = 1
+
+    @classmethod
+    def of(cls, info: SourceInfo, window: int) -> "Camera":
+        rows, columns = info.frame_shape
+        return cls(info.rate_hz, rows, columns, info.bit_depth, info.pixel_um, window)
+
+    def level_at(self, bit_depth: int) -> float:
+        """At another bit depth the pool is still found and shown, though never classified."""
+        return self.level * 2.0 ** (min(bit_depth, 16) - min(self.bit_depth, 16))
+
+    def mismatch(self, info: SourceInfo) -> str:
+        """How a video differs from this camera's, in words. What is not stated cannot differ."""
+
+        def near(found: float, trained: float) -> bool:
+            return not found or not trained or math.isclose(found, trained, rel_tol=TOLERANCE)
+
+        size = " x ".join(map(str, info.frame_shape))
+        checks = {
+            f"its frame rate is {info.rate_hz:g} Hz, not {self.rate_hz:g}": near(
+                info.rate_hz, self.rate_hz
+            ),
+            f"its pixels are {info.pixel_um:g} um, not {self.pixel_um:g}": near(
+                info.pixel_um, self.pixel_um
+            ),
+            f"its bit depth is {info.bit_depth}, not {self.bit_depth}": info.bit_depth
+            in (0, self.bit_depth),
+            f"its frames are {size}, not {self.rows} x {self.columns}": info.frame_shape
+            in ((), (self.rows, self.columns)),
+        }
+        return "; ".join(cause for cause, matches in checks.items() if not matches)

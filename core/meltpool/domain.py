@@ -1,0 +1,140 @@
+"""The melt-pool domain as the pipeline sees it. Each method imports only what it needs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from types import MappingProxyType
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..domains import Profile
+from ..errors import BeliefscopeError
+from ..streams.source import Hints, Labels, Source, SourceInfo
+from .camera import Camera
+from .noise import noise_kinds
+from .process import DEMO, is_demo, recipe_of
+from .readers import READERS, STILLS, stills_in
+from .windows import window_labels
+
+if TYPE_CHECKING:
+    import torch
+
+    from ..domains import Domain, FrontEnd
+    from ..filtering.tables import Observations
+    from ..models.model import Model
+    from ..models.plan import TrainingPlan
+    from ..progress import Progress
+
+WINDOWS_ON_SCREEN, WINDOWS_A_SECOND = 64, 20
+LONGEST_SIMULATION_S = 10.0  # 16 GB
+
+
+class MeltPool:
+    name = "meltpool"
+    suffixes: tuple[str, ...] = tuple(suffix for suffix in READERS if suffix != ".mraw")
+    demos: Mapping[str, str] = MappingProxyType({DEMO: "Simulated melt pool"})
+    datasets: tuple[str, ...] = ()
+    logged = True
+
+    def claims(self, address: str) -> bool:
+        path = Path(address)
+        if is_demo(address):
+            return True
+        return (
+            bool(stills_in(path)) if path.is_dir() else path.suffix.lower() in (*READERS, *STILLS)
+        )
+
+    def open(self, address: str, hints: Hints) -> Source:
+        if is_demo(address):
+            from .simulator import SimulatedBuild
+
+            return SimulatedBuild(recipe=recipe_of(address))
+        from .video import VideoSource
+
+        return VideoSource(Path(address), hints)
+
+    def profile(self, model: Model, info: SourceInfo) -> Profile:
+        camera, caveat = _camera(model), ""
+        if not 0 < info.rate_hz < np.inf:
+            raise BeliefscopeError(f"The frame rate cannot be {info.rate_hz:g}.")
+        if cause := camera.mismatch(info):
+            caveat = f"This video is unlike the model's: {cause}. Train a model on this camera."
+        elif _simulated_only(model, info):
+            caveat = "The model knows only simulated video. Train a model on this camera."
+        window_s, bits = camera.window / info.rate_hz, info.bit_depth or camera.bit_depth
+        initials = [state[0].upper() for state in model.states]
+        distinct = len(set(initials)) == len(initials)
+        return Profile(
+            noun="window",
+            states=model.states,
+            titles=tuple(state.capitalize() for state in model.states),
+            letters=tuple(initials if distinct else map(str, range(1, len(initials) + 1))),
+            noise_kinds=noise_kinds(camera.level_at(bits), bits),
+            match_s=window_s / 4,
+            latency_s=window_s,
+            silence_s=np.inf,
+            cell_s=window_s,
+            span_s=WINDOWS_ON_SCREEN * window_s,
+            raw_s=0.5 / info.rate_hz,
+            warm_up_s=0,
+            pace=min(float(f"{WINDOWS_A_SECOND * window_s:.1g}"), 1),
+            idle="No pool: laser off or out of view",
+            caveat=caveat,
+        )
+
+    def labels(self, source: Source, model: Model) -> Labels | None:
+        return window_labels(source, _camera(model).window, model.states)
+
+    def front_end(
+        self,
+        model: Model,
+        info: SourceInfo,
+        start: int,
+        device: torch.device,
+        known_times: np.ndarray | None,
+    ) -> FrontEnd:
+        from .frontend import MeltPoolFrontEnd, Usual
+
+        usual = Usual(**{name: tensor.numpy() for name, tensor in model.front_end_weights.items()})
+        return MeltPoolFrontEnd(_camera(model), usual, info, start, device)
+
+    def to_signal(
+        self, observations: Observations, values: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Crops stay in units of a typical pool's brightness."""
+        return observations.time_s[:, None], values
+
+    def simulate(self, path: Path, seed: int, duration_s: float | None) -> Path:
+        from .simulator import SimulatedBuild
+        from .video import write_video
+
+        duration_s = 0.1 if duration_s is None else duration_s
+        if not 0.001 <= duration_s <= LONGEST_SIMULATION_S:
+            raise BeliefscopeError("The duration must be from 0.001 to 10 s. A second is 1.6 GB.")
+        return write_video(SimulatedBuild(seed, duration_s), path)
+
+    def train(
+        self, sources: Sequence[Source], base: Path | None, plan: TrainingPlan, progress: Progress
+    ) -> Model:
+        from .training import train
+
+        return train(sources, plan, progress)
+
+    def fetch(self, dataset: str, progress: Progress) -> Path:
+        raise BeliefscopeError("There is no melt-pool data set to download.")
+
+
+def _camera(model: Model) -> Camera:
+    if model.front_end.get("version") != Camera.version:
+        raise BeliefscopeError("This model needs another melt-pool front end. Upgrade Beliefscope.")
+    return Camera(**model.front_end)
+
+
+def _simulated_only(model: Model, info: SourceInfo) -> bool:
+    facts = model.training
+    return bool(info.address) and not info.simulated and facts["simulated"] == facts["recordings"]
+
+
+DOMAIN: Domain = MeltPool()

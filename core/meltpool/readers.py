@@ -1,0 +1,144 @@
+"""Video files as frames on demand, at their full bit depth."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import BeliefscopeError, ChoiceNeededError
+
+STILLS = (".png", ".bmp", ".jpg", ".jpeg", ".tif", ".tiff")
+
+
+@dataclass(frozen=True)
+class Frames:
+    count: int
+    read: Callable[[int, int], np.ndarray]  # [start, stop) -> (frames, rows, columns[, colours])
+    rate_hz: float | None = None  # only if the file states it
+    bit_depth: int = 0  # 0 means that of the array's type
+    channel: str = "frames"
+    channels: tuple[str, ...] = ("frames",)
+    extras: dict[str, Any] = field(default_factory=dict)  # more of what our own HDF5 layout holds
+
+
+def _one_by_one(frame: Callable[[int], np.ndarray]) -> Callable[[int, int], np.ndarray]:
+    return lambda start, stop: np.stack([frame(index) for index in range(start, stop)])
+
+
+def hdf5(path: Path, dataset: str | None) -> Frames:
+    import h5py
+
+    file, found = h5py.File(path, "r", rdcc_nbytes=2**26), []
+
+    def note(name: str, node: Any) -> None:
+        if isinstance(node, h5py.Dataset) and node.ndim == 3 and node.dtype.kind in "uif":
+            found.append(name)
+
+    file.visititems(note)
+    only = "frames" if "frames" in found else found[0] if len(found) == 1 else None
+    if (name := (dataset or only or "").strip("/")) not in found:
+        if not found:
+            raise BeliefscopeError(f"{path} holds no dataset of frames, rows and columns.")
+        raise ChoiceNeededError(f"Choose which dataset of {path} to open, with --dataset:", found)
+    frames = file[name]
+    facts, beside = {**file.attrs, **frames.attrs}, frames.parent
+    extras = {key: facts[key] for key in ("pixel_um", "simulated") if key in facts}
+    extras |= {key: beside[key][()] for key in ("labels", "position") if key in beside}
+    if "labels" in beside:
+        extras["states"] = beside["labels"].attrs.get("states", facts.get("states", ()))
+    rate_hz, bits = float(facts["fps"]) if "fps" in facts else None, int(facts.get("bit_depth", 0))
+    return Frames(len(frames), lambda a, b: frames[a:b], rate_hz, bits, name, tuple(found), extras)
+
+
+def tiff(path: Path, dataset: str | None) -> Frames:
+    import tifffile
+
+    file = tifffile.TiffFile(path)
+    file.pages.cache = False
+    imagej = file.imagej_metadata or {}
+    rate_hz = imagej.get("fps") or (1 / imagej["finterval"] if imagej.get("finterval") else None)
+    bits = file.pages.first.bitspersample
+    if imagej.get("images", 0) > len(file.pages):  # past 4 GB, ImageJ lists only the first page
+        stack = tifffile.memmap(path, mode="r").reshape(-1, *file.pages.first.shape)
+        return Frames(len(stack), lambda a, b: np.array(stack[a:b]), rate_hz, bits)
+    # tifffile only logs a broken chain of pages, and then shows those before the break.
+    file.filehandle.seek(file.pages.next_page_offset or 0)
+    if any(file.filehandle.read(file.tiff.offsetsize)):
+        raise BeliefscopeError(f"{path} is truncated after frame {len(file.pages)}.")
+    return Frames(len(file.pages), _one_by_one(lambda i: file.pages[i].asarray()), rate_hz, bits)
+
+
+def stills(paths: Sequence[Path]) -> Frames:
+    """In the order of the numbers in their names: 2 before 10."""
+    import imageio.v3
+
+    def order(path: Path) -> list[tuple[int, str]]:
+        parts = re.split(r"(\d+)", path.stem)
+        return [(int(part), "") if part.isdecimal() else (0, part.casefold()) for part in parts]
+
+    ordered = sorted(paths, key=order)
+    return Frames(len(ordered), _one_by_one(lambda index: imageio.v3.imread(ordered[index])))
+
+
+def photron(path: Path, dataset: str | None) -> Frames:
+    import pyMRAW
+
+    headers = (path.with_suffix(suffix) for suffix in (".cihx", ".cih"))
+    if not (header := next((each for each in headers if each.is_file()), None)):
+        raise BeliefscopeError(f"{path} needs its .cihx or .cih header beside it.")
+    facts = pyMRAW.get_cih(str(header))
+    shape, stored = (facts["Image Height"], facts["Image Width"]), facts["Color Bit"]
+    if stored not in (8, 12, 16):
+        raise BeliefscopeError(f"{path} is in colour. Save it as monochrome.")
+    size, raw = math.prod(shape) * stored // 8, path.with_suffix(".mraw")
+    bits = facts["EffectiveBit Depth"]
+    spare = stored - bits if facts["EffectiveBit Side"].lower() == "higher" else 0
+
+    def read(start: int, stop: int) -> np.ndarray:
+        # pyMRAW's own loader would unpack the whole file at once.
+        data = np.fromfile(raw, np.uint8, (stop - start) * size, offset=start * size)
+        data.flags.writeable = False
+        pixels = pyMRAW.nb_read_uint12(data) if stored == 12 else data.view(f"<u{stored // 8}")
+        return pixels.reshape(stop - start, *shape) >> max(spare, 0)
+
+    return Frames(facts["Total Frame"], read, facts["Record Rate(fps)"], bits)
+
+
+def phantom(path: Path, dataset: str | None) -> Frames:
+    from pims.cine import Cine
+
+    cine = Cine(str(path))
+    bits = cine.setup_fields_dict.get("real_bpp", 0)
+    return Frames(len(cine), _one_by_one(lambda i: np.asarray(cine[i])), cine.frame_rate, bits)
+
+
+def container(path: Path, dataset: str | None) -> Frames:
+    from .containers import Container
+
+    video = Container(path)
+    return Frames(video.count, _one_by_one(video.frame), video.rate_hz, video.bit_depth)
+
+
+READERS = {
+    **dict.fromkeys((".h5", ".hdf5"), hdf5),
+    **dict.fromkeys((".tif", ".tiff"), tiff),
+    **dict.fromkeys((".cihx", ".cih", ".mraw"), photron),
+    **dict.fromkeys((".avi", ".mp4", ".mov", ".mkv"), container),
+    ".cine": phantom,
+}
+
+
+def stills_in(folder: Path) -> list[Path]:
+    visible = (path for path in folder.iterdir() if not path.name.startswith("."))
+    return [path for path in visible if path.suffix.lower() in STILLS]
+
+
+def open_frames(path: Path, dataset: str | None) -> Frames:
+    if path.is_dir():
+        return stills(stills_in(path))
+    reader = READERS.get(path.suffix.lower())
+    return reader(path, dataset) if reader else stills([path])

@@ -1,0 +1,107 @@
+"""A video file as a source, and a source as a file in our HDF5 layout."""
+
+import math
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from ..errors import BeliefscopeError, UnknownRateError, explained
+from ..files import replacing
+from ..streams.source import Hints, Labels, Source, SourceInfo, chunks, fingerprint
+from .annotations import Annotations, tables_beside
+from .readers import open_frames
+
+SMALLEST_SIDE, LARGEST_SIDE, MOST_FRAMES = 16, 4096, 10**8
+FASTEST_HZ = 1e7
+
+
+class VideoSource:
+    labels: Labels | None
+
+    def __init__(self, path: Path, hints: Hints) -> None:
+        if not path.exists():
+            raise BeliefscopeError(f"{path} does not exist.")
+        self._problem = f"{path} is truncated, damaged, or in a form that cannot be decoded"
+        with explained(self._problem):
+            self._frames = frames = open_frames(path, hints.channel)
+        if not 0 < frames.count <= MOST_FRAMES:
+            raise BeliefscopeError(f"{path} has {frames.count} frames; the limit is 1 to 10^8.")
+        self._blank = self._decode(0, 1)[:0]
+        shape, dtype = self._blank.shape[1:], self._blank.dtype
+        if not SMALLEST_SIDE <= min(shape) <= max(shape) <= LARGEST_SIDE:
+            raise BeliefscopeError(f"{path} has frames of {shape}; a side must be 16 to 4096.")
+        if (rate_hz := frames.rate_hz if hints.rate_hz is None else hints.rate_hz) is None:
+            raise UnknownRateError(f"{path} does not state its frame rate. Give it with --fps.")
+        pixel_um = float(hints.pixel_um or frames.extras.get("pixel_um", 0))
+        if not (0 < rate_hz <= FASTEST_HZ and 0 <= pixel_um < math.inf):
+            raise BeliefscopeError(f"{path} cannot be {rate_hz:g} frames/s and {pixel_um:g} um.")
+        self.info = SourceInfo(
+            kind="meltpool",
+            name=path.resolve().name if path.is_dir() else path.stem,
+            address=str(path.resolve()),
+            rate_hz=float(rate_hz),
+            samples=frames.count,
+            unit="counts",
+            channel=frames.channel,
+            channels=frames.channels,
+            simulated=bool(frames.extras.get("simulated", False)),
+            frame_shape=shape,
+            bit_depth=frames.bit_depth or 8 * dtype.itemsize,
+            pixel_um=pixel_um,
+        )
+        notes = Annotations(frames.count, rate_hz)
+        if "labels" in frames.extras:
+            notes.add_stored(frames.extras["labels"], frames.extras["states"])
+        if "position" in frames.extras:
+            notes.place(frames.extras["position"])
+        for table in tables_beside(path) + ([hints.labels] if hints.labels else []):
+            notes.add_table(table)
+        self.position = notes.position
+        notes.add_marks(fingerprint(self))  # this reads the last frame too, so truncation shows
+        self.labels = notes.labels
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        stop = min(stop, self._frames.count)
+        if stop <= start:
+            return self._blank
+        frames = self._decode(start, stop)
+        if (frames.shape[1:], frames.dtype) != (self._blank.shape[1:], self._blank.dtype):
+            raise BeliefscopeError(f"The frames of {self.info.address} differ in size or depth.")
+        return frames
+
+    def _decode(self, start: int, stop: int) -> np.ndarray:
+        """As uint8, uint16 or float32. Of a colour image, the brightest of the three colours."""
+        with explained(self._problem):
+            frames = self._frames.read(start, stop)
+        frames = frames[..., :3].max(axis=-1) if frames.ndim == 4 else frames
+        narrow = frames.dtype.kind == "u" and frames.dtype.itemsize <= 2
+        return frames.astype(frames.dtype.newbyteorder("=") if narrow else np.float32, copy=False)
+
+
+def write_video(source: Source, path: Path) -> Path:
+    """Save a simulated source, marked as simulated."""
+    info, labels = source.info, source.labels
+    assert labels is not None
+    assert source.position is not None
+    if path.suffix.lower() not in (".h5", ".hdf5"):
+        raise BeliefscopeError(f"A simulated build is an HDF5 file. Name it {path.stem}.h5")
+    if path.exists() and not _is_simulated(path):
+        raise BeliefscopeError(f"{path} exists and is not a simulation. Choose another name.")
+    with replacing(path) as draft, h5py.File(draft, "w") as file:
+        frames = file.create_dataset("frames", (info.samples, *info.frame_shape), np.uint8)
+        frames.attrs.update(fps=info.rate_hz, pixel_um=info.pixel_um, simulated=True)
+        for index, chunk in enumerate(chunks(source, 1024)):
+            frames[1024 * index : 1024 * index + len(chunk)] = chunk
+        states = np.full(info.samples, -1, np.int8)
+        states[np.rint(labels.time_s * info.rate_hz).astype(int)] = labels.state
+        file.create_dataset("labels", data=states).attrs["states"] = labels.states
+        file["position"] = source.position[:, :3]
+    return path
+
+
+def _is_simulated(path: Path) -> bool:
+    if not h5py.is_hdf5(path):
+        return False
+    with h5py.File(path, "r") as file:
+        return "frames" in file and bool(file["frames"].attrs.get("simulated"))
