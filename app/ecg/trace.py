@@ -12,7 +12,7 @@ from core.domains import Profile
 from core.streams.snapshot import Snapshot
 from core.streams.source import SourceInfo
 
-from ..panels.timeplot import GUTTER, TimePlot, rectangles, write
+from ..panels.timeplot import GUTTER, TimePlot, stretches, write
 from ..window.theme import ON_STATE, colour, state_colour, theme
 
 CENTRE, RIGHT = Qt.AlignmentFlag.AlignHCenter, Qt.AlignmentFlag.AlignRight
@@ -105,17 +105,18 @@ class EcgTrace(TimePlot):
     def _under(self, painter: QPainter) -> None:
         snapshot, area = self.snapshot, self.area
         assert snapshot
-        painter.fillRect(self.rect(), colour(theme().panel))
-        self._legend(painter)
+        self._backdrop(
+            painter, self._legend, self.info, self._speed, self._gain, self._mm, self._thinned
+        )
         painter.setClipRect(area)
         square_s = 5 / self._speed
         start_s = math.floor((snapshot.position_s - snapshot.span_s) / square_s) * square_s
         top = self._y_of(0) % (5 * self._mm) - 5 * self._mm
         painter.drawPixmap(QPointF(self.x_of(start_s), top), self._grid())
 
-        changes = np.diff(np.isnan(snapshot.samples), prepend=False, append=False)
-        edges = self.x_of((snapshot.first_sample + np.flatnonzero(changes)) / self.info.rate_hz)
-        for gap in rectangles(edges[::2], 0, edges[1::2], area.height()):
+        gaps = np.column_stack(stretches(np.isnan(snapshot.samples))) + snapshot.first_sample
+        for left, right in self.x_of(gaps / self.info.rate_hz):
+            gap = QRectF(left, 0, right - left + 1, area.height())
             painter.fillRect(gap, colour(theme().muted, 0.18))
             if gap.width() > 70:
                 write(painter, gap, "no signal", theme().muted, CENTRE)

@@ -10,15 +10,21 @@ from PySide6.QtGui import QImage, QPainter
 from core.meltpool.camera import CROP_COLUMNS, CROP_ROWS
 from core.meltpool.maps import UNSEEN, UNTRUSTED
 
+from ..window.theme import STATE_COLOURS
+
 COLOUR_MAPS = {"Inferno": "inferno", "Viridis": "viridis", "Grey": "CET-L1"}
-SIGNED, RISK = "CET-D1", "risk"
-UNTRUSTED_GREY = 0xFF8A94A3
+SIGNED, RISK = "signed", "risk"
+UNTRUSTED_GREY = 0xFFB4A9C4
 
 
 @cache
 def _colours(name: str) -> list[int]:
-    risk = pg.ColorMap([0, 0.5, 1], ["#2a5d8f", "#e8d58a", "#e8481c"])
-    table = (risk if name == RISK else pg.colormap.get(name)).getLookupTable(nPts=254, alpha=False)
+    own = {
+        RISK: ["#27567f", "#7f9a55", STATE_COLOURS[1]],
+        SIGNED: ["#58a9ec", "#000000", "#f0703a"],
+    }
+    colours = pg.ColorMap([0, 0.5, 1], own[name]) if name in own else pg.colormap.get(name)
+    table = colours.getLookupTable(nPts=254, alpha=False)
     return [*(0xFF000000 + table.astype(np.int64) @ [65536, 256, 1]).tolist(), UNTRUSTED_GREY, 0]
 
 

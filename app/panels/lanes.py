@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QLineF, QRectF, Qt
-from PySide6.QtGui import QBrush, QColor, QPainter
+from PySide6.QtGui import QBrush, QPainter
 
 from core.domains import Profile
 from core.filtering.tables import Flag
@@ -14,7 +14,7 @@ from core.streams.source import SourceInfo
 
 from ..formats import moment
 from ..window.theme import ON_STATE, colour, state_colour, theme
-from .timeplot import GUTTER, TimePlot, rectangles, write
+from .timeplot import GUTTER, TimePlot, fill, stretches, write
 
 CENTRE, RIGHT = Qt.AlignmentFlag.AlignHCenter, Qt.AlignmentFlag.AlignRight
 HEADING, TRUTH_ROW, AXIS = 19, 19, 24  # heights in pixels
@@ -31,24 +31,16 @@ class Lanes(TimePlot):
         snapshot = self.snapshot
         assert snapshot
         area, states = self.area, len(self.profile.states)
-        painter.fillRect(self.rect(), colour(theme().panel))
         free = area.height() - 3 * HEADING - 2 * TRUTH_ROW - AXIS
         row = int(min(max(0.45 * free / states, 13), 22))
         belief = QRectF(area.left(), HEADING, area.width(), free - row * states)
         sets = QRectF(area.left(), belief.bottom() + HEADING, area.width(), row * states)
         truth = QRectF(area.left(), sets.bottom() + HEADING, area.width(), 2 * TRUTH_ROW)
 
-        threshold = f"{snapshot.estimates.threshold:.0%}"
-        self._frame(painter, belief, "Belief", "posterior; the faint strip is the prior")
-        self._frame(painter, sets, "Uncertainty set", f"the fewest states that hold {threshold}")
-        self._frame(painter, truth, "Ground truth", "✕ marks a miss" if snapshot.labels else "")
-        for share in (0.0, 0.5, 1.0):
-            middle = belief.bottom() - 6 - share * (belief.height() - 12)
-            self._name(painter, middle - 8, 16, f"{share:.0%}")
-        for state, title in enumerate(self.profile.titles):
-            self._name(painter, sets.top() + state * row, row, title)
-        self._name(painter, truth.top(), TRUTH_ROW, "Estimate")
-        self._name(painter, truth.top() + TRUTH_ROW, TRUTH_ROW, "Label")
+        labelled, threshold = bool(snapshot.labels), snapshot.estimates.threshold
+        self._backdrop(
+            painter, lambda onto: self._titles(onto, belief, sets, truth), labelled, threshold
+        )
         self._axis(painter, snapshot, truth.bottom())
 
         painter.setClipRect(area)
@@ -56,6 +48,22 @@ class Lanes(TimePlot):
         self._belief(painter, snapshot, belief, left, right)
         self._sets(painter, snapshot, sets, left, right)
         self._truth(painter, snapshot, truth, left, right)
+
+    def _titles(self, painter: QPainter, belief: QRectF, sets: QRectF, truth: QRectF) -> None:
+        snapshot, row = self.snapshot, sets.height() / len(self.profile.states)
+        assert snapshot
+        threshold = f"{snapshot.estimates.threshold:.0%}"
+        self._frame(painter, belief, "Belief", "posterior; the faint strip is the prior")
+        self._frame(painter, sets, "Uncertainty set", f"the fewest states that hold {threshold}")
+        self._frame(painter, truth, "Ground truth", "a miss is outlined" if snapshot.labels else "")
+        for share in (0.0, 0.5, 1.0):
+            middle = belief.bottom() - 6 - share * (belief.height() - 12)
+            self._name(painter, middle - 8, 16, f"{share:.0%}")
+        for state, title in enumerate(self.profile.titles):
+            self._name(painter, sets.top() + state * row, row, title)
+        self._name(painter, truth.top(), TRUTH_ROW, "Estimate")
+        self._name(painter, truth.top() + TRUTH_ROW, TRUTH_ROW, "Label")
+        self._name(painter, truth.bottom() + 4, AXIS - 6, "Time")
 
     def _frame(self, painter: QPainter, lane: QRectF, title: str, hint: str) -> None:
         painter.fillRect(lane, colour(theme().window))
@@ -71,7 +79,7 @@ class Lanes(TimePlot):
         decade = 10 ** math.floor(math.log10(least))
         step = next(decade * times for times in (1, 2, 5, 10) if decade * times >= least)
         first = math.ceil(max(snapshot.position_s - snapshot.span_s, 0) / step)
-        self._name(painter, top + 4, AXIS - 6, "Time" if step < 0.1 else "Time (min:s)")
+        painter.setPen(colour(theme().muted))
         for tick in range(first, math.floor(snapshot.position_s / step) + 1):
             x = self.x_of(tick * step)
             painter.drawLine(QLineF(x, top, x, top + 4))
@@ -102,13 +110,23 @@ class Lanes(TimePlot):
             tops = lane.bottom() - lane.height() * shares[good].cumsum(axis=1)
             bottoms = tops + lane.height() * shares[good]
             for state in range(shares.shape[1]):
-                boxes = rectangles(start[good], tops[:, state], stop[good], bottoms[:, state])
-                _fill(painter, boxes, state_colour(state, opacity))
-        for row in np.flatnonzero(~good & (estimates.flag != Flag.IDLE)):
-            box = QRectF(left[row], lane.top(), right[row] - left[row], lane.height())
-            _fill(painter, [box], QBrush(colour(theme().muted, 0.5), Qt.BrushStyle.BDiagPattern))
-            if box.width() > 4.5 * LETTER_WIDTH:
-                write(painter, box, Flag(estimates.flag[row]).word, theme().text, CENTRE)
+                edges = start[good], tops[:, state], stop[good], bottoms[:, state]
+                fill(painter, state_colour(state, opacity), *edges)
+        hatching = QBrush(colour(theme().muted, 0.5), Qt.BrushStyle.BDiagPattern)
+        for flag in set(estimates.flag[~good].tolist()):
+            first, last = stretches(estimates.flag == flag)
+            if flag != Flag.IDLE:
+                fill(painter, hatching, left[first], lane.top(), right[last], lane.bottom())
+            word = Flag(flag).word
+            for start, stop in zip(left[first], right[last], strict=True):
+                if stop - start > self.fontMetrics().horizontalAdvance(word):
+                    write(
+                        painter,
+                        QRectF(start, lane.top(), stop - start, lane.height()),
+                        word,
+                        theme().muted,
+                        CENTRE,
+                    )
 
     def _sets(
         self,
@@ -124,8 +142,14 @@ class Lanes(TimePlot):
         for state, member in enumerate(snapshot.estimates.sets.T):
             top = lane.top() + state * height
             for rows, opacity in ((member & good, 1.0), (doubted, 0.3)):
-                boxes = rectangles(left[rows], top + 1, right[rows], top + height - 1)
-                _fill(painter, boxes, state_colour(state, opacity))
+                fill(
+                    painter,
+                    state_colour(state, opacity),
+                    left[rows],
+                    top + 1,
+                    right[rows],
+                    top + height - 1,
+                )
 
     def _truth(
         self,
@@ -161,23 +185,15 @@ class Lanes(TimePlot):
     ) -> None:
         for state in np.unique(states).tolist():
             rows = states == state
-            boxes = rectangles(left[rows], top + 1, right[rows], top + TRUTH_ROW - 1)
-            _fill(painter, boxes, state_colour(state) if state >= 0 else colour(theme().muted))
-        outline = pg.mkPen(theme().text, width=2)
+            shade = state_colour(state) if state >= 0 else colour(theme().muted)
+            fill(painter, shade, left[rows], top + 1, right[rows], top + TRUTH_ROW - 1)
+        if missed.any():
+            painter.setPen(pg.mkPen(theme().text, width=2))
+            painter.setBrush(Qt.BrushStyle.NoBrush)
+            edges = zip(left[missed], right[missed], strict=True)
+            painter.drawRects([QRectF(a + 1, top + 1, b - a - 2, TRUTH_ROW - 2) for a, b in edges])
         names = [*self.profile.letters, "?"]
-        for start, stop, state, miss in zip(left, right, states, missed, strict=True):
-            box, text = QRectF(start, top, stop - start, TRUTH_ROW), names[state]
-            if miss:
-                painter.setPen(outline)
-                painter.setBrush(Qt.BrushStyle.NoBrush)
-                painter.drawRect(box.adjusted(1, 1, -1, -1))
-                text = f"{text} ✕"
-            if box.width() >= LETTER_WIDTH * (1 + 0.6 * (len(text) - 1)):
-                write(painter, box, text, ON_STATE, CENTRE, bold=True)
-
-
-def _fill(painter: QPainter, boxes: list[QRectF], brush: QBrush | QColor) -> None:
-    if boxes:
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(brush)
-        painter.drawRects(boxes)
+        for row in np.flatnonzero(right - left >= LETTER_WIDTH):
+            box = QRectF(left[row], top, right[row] - left[row], TRUTH_ROW)
+            cross = " ✕" if missed[row] and box.width() > 2.4 * LETTER_WIDTH else ""
+            write(painter, box, names[states[row]] + cross, ON_STATE, CENTRE, bold=True)

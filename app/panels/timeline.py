@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 from core.streams.snapshot import MARKS, Snapshot
 
 from ..window.theme import colour, state_colour, theme
-from .timeplot import rectangles
+from .timeplot import fill
 
 
 class Timeline(QWidget):
@@ -37,7 +37,6 @@ class Timeline(QWidget):
         width, height = self.width(), self.height()
         edges = np.linspace(0, width, MARKS + 1)
         with QPainter(self) as painter:
-            painter.setPen(Qt.PenStyle.NoPen)
             painter.fillRect(QRectF(0, 3, width, height - 6), colour(theme().line, 0.6))
             painter.fillRect(
                 QRectF(0, 3, self._share * width, height - 6), colour(theme().accent, 0.25)
@@ -45,8 +44,14 @@ class Timeline(QWidget):
             for top, marks in zip((height / 2 + 1, 5), self._marks, strict=True):
                 for state in np.unique(marks[marks > 0]).tolist():
                     left, right = edges[:-1][marks == state], edges[1:][marks == state]
-                    painter.setBrush(state_colour(state))
-                    painter.drawRects(rectangles(left, top, np.maximum(right, left + 1), top + 6))
+                    fill(
+                        painter,
+                        state_colour(state),
+                        left,
+                        top,
+                        np.maximum(right, left + 1),
+                        top + 6,
+                    )
             painter.fillRect(QRectF(self._share * (width - 3), 0, 3, height), colour(theme().text))
 
             if self._dragged:

@@ -5,8 +5,19 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
+from pyqtgraph.Qt.internals import PrimitiveArray
 from PySide6.QtCore import QEvent, QLineF, QRectF, Qt, Signal
-from PySide6.QtGui import QFont, QMouseEvent, QPainter, QResizeEvent, QTransform, QWheelEvent
+from PySide6.QtGui import (
+    QBrush,
+    QColor,
+    QFont,
+    QMouseEvent,
+    QPainter,
+    QPixmap,
+    QResizeEvent,
+    QTransform,
+    QWheelEvent,
+)
 
 from core.domains import Profile
 from core.streams.snapshot import Snapshot
@@ -15,6 +26,7 @@ from core.streams.source import SourceInfo
 from ..window.theme import colour, theme
 
 GUTTER, MARGIN = 124, 8  # pixels to the left and right of the time axis
+_BOXES = PrimitiveArray(QRectF, 4)
 
 
 class Layer(pg.GraphicsObject):
@@ -49,11 +61,13 @@ class TimePlot(pg.GraphicsView):
     def __init__(self, profile: Profile, info: SourceInfo) -> None:
         super().__init__(background=None)
         self.profile, self.info = profile, info
+        self._drawn: tuple[object, QPixmap] = None, QPixmap()
         self.cursor_s: float | None = None
         self.selected_s: float | None = None
         self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
         self.setCacheMode(self.CacheModeFlag.CacheNone)
         self.scene().setItemIndexMethod(self.scene().ItemIndexMethod.NoIndex)
+        self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
@@ -120,6 +134,21 @@ class TimePlot(pg.GraphicsView):
         if steps := event.angleDelta().y():
             self.zoomed.emit(steps > 0)
 
+    def _backdrop(
+        self, painter: QPainter, draw: Callable[[QPainter], None], *depends_on: object
+    ) -> None:
+        """Paint what seldom changes from a copy, since text is slow to draw."""
+        ratio = self.devicePixelRatio()
+        if self._drawn[0] != (key := (self.size(), ratio, theme(), depends_on)):
+            copy = QPixmap(self.size() * ratio)
+            copy.setDevicePixelRatio(ratio)
+            copy.fill(colour(theme().panel))
+            with QPainter(copy) as onto:
+                onto.setFont(self.font())
+                draw(onto)
+            self._drawn = key, copy
+        painter.drawPixmap(0, 0, self._drawn[1])
+
     def _time_at(self, event: QMouseEvent) -> float | None:
         if not self.snapshot or not self.area.contains(event.position()):
             return None
@@ -162,8 +191,27 @@ def write(
     painter.drawText(box, align | Qt.AlignmentFlag.AlignVCenter, text)
 
 
-def rectangles(left: Any, top: Any, right: Any, bottom: Any) -> list[QRectF]:
-    """From arrays of edges, snapped to pixels; those that vanish are left out."""
-    left, top, right, bottom = np.rint(np.broadcast_arrays(left, top, right, bottom))
-    boxes = np.stack([left, top, right - left, bottom - top], axis=-1)
-    return [QRectF(*box) for box in boxes[(right > left) & (bottom > top)].tolist()]
+def fill(
+    painter: QPainter,
+    brush: QBrush | QColor,
+    left: np.ndarray,
+    top: Any,
+    right: np.ndarray,
+    bottom: Any,
+) -> None:
+    """Many rectangles in one call, from arrays of their edges, snapped to pixels."""
+    if len(left):
+        _BOXES.resize(len(left))
+        boxes = _BOXES.ndarray()
+        boxes[:, 0], boxes[:, 1], boxes[:, 2], boxes[:, 3] = left, top, right, bottom
+        np.rint(boxes, out=boxes)
+        boxes[:, 2:] -= boxes[:, :2]
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(brush)
+        painter.drawRects(*_BOXES.drawargs())
+
+
+def stretches(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first and the last index of each run of true values."""
+    changes = np.flatnonzero(np.diff(mask, prepend=False, append=False))
+    return changes[::2], changes[1::2] - 1

@@ -39,6 +39,7 @@ class Monitor(QMainWindow):
         super().__init__(dockNestingEnabled=True)
         self.controls, self._memory = controls, memory
         self.recording: Opened | None = None
+        self._frames = 0
         self.halted = False  # by an error, until the worker answers again
         self.shown: Published | None = None
         self.docks: dict[str, QDockWidget] = {}
@@ -77,8 +78,12 @@ class Monitor(QMainWindow):
         latest = self.worker.latest
         if not latest or latest is self.shown or not self.recording or not self.isVisible():
             return
+        sides: list[Any] = [self.now, self.score, self.noise, self.transport]
+        if self.controls.playing and self.shown and self.shown.answers == latest.answers:
+            self._frames += 1  # while it plays, the side panels take turns
+            sides = sides[self._frames % 2 :: 2]
         self.shown, self.halted = latest, False
-        for panel in (self.views, self.lanes, self.now, self.score, self.noise, self.transport):
+        for panel in (self.views, self.lanes, *sides):
             panel.display(latest.snapshot)
         self.status.display(latest, self.controls)
         if latest.snapshot.finished and self.settled:

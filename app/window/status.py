@@ -51,7 +51,7 @@ class Status(QStatusBar):
 
     def describe(self, info: SourceInfo, caveat: str) -> None:
         self.simulated.setVisible(info.simulated)
-        self._standing = caveat or info.note or f"{info.name}, {info.channel}, {info.rate_hz:g} Hz"
+        self._standing = caveat or info.note or f"{info.name}, {info.channel}, {info.rate_hz:,g} Hz"
 
     def show_alarms(self, unacknowledged: int) -> None:
         self.alarms.setText(f"{unacknowledged:,} ALARM{'S' * (unacknowledged > 1)}")

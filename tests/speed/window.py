@@ -68,14 +68,14 @@ def frames(monitor, seconds):
     monitor.timer.timeout.disconnect()
     monitor.timer.timeout.connect(monitor.refresh)
     rate = (monitor.snapshot.position_s - start_s) / seconds
-    return f"{spread(times)}, {len(times) / seconds:.0f} frames/s, {rate:,.0f}x real time"
+    return f"{spread(times)}, {len(times) / seconds:.0f} frames/s, {rate:,.4g}x real time"
 
 
-def sliders(monitor):
+def sliders(monitor, name="muscle", scale=1):
     times = []
     for level in np.tile([0.1, 0.2, 0.05], 20):
         start = time.perf_counter()
-        monitor.noise.sliders["muscle"].set_level(level)
+        monitor.noise.sliders[name].set_level(level * scale)
         settle(monitor)
         times.append(time.perf_counter() - start)
     return spread(times)
@@ -109,6 +109,13 @@ def main():
         for slider in monitor.noise.sliders.values():
             slider.setValue(10)
         print(f"all six sliders on: {sliders(monitor)}")
+        window.open(["demo:meltpool"])
+        settle(monitor := window.monitor)
+        print(f"melt pool: {frames(monitor, 5)}")
+        monitor.change(speed=math.inf)
+        print(f"melt pool flat out: {frames(monitor, 4)}")
+        monitor.transport.set_playing(False)
+        print(f"melt pool, one slider: {sliders(monitor, 'white', 100)}")
         window.close()
         collector.timer.stop()
 
