@@ -11,6 +11,16 @@ settings.register_profile("quick", max_examples=30, deadline=None, derandomize=T
 settings.load_profile("quick")
 
 
+@pytest.fixture(autouse=True)
+def marks_elsewhere(tmp_path, monkeypatch):
+    monkeypatch.setattr("platformdirs.user_data_path", lambda name: tmp_path / "user data")
+
+
+@pytest.fixture(scope="session")
+def pool_model():
+    return load_model(domain="meltpool")
+
+
 @pytest.fixture(scope="session")
 def model():
     return load_model()
@@ -25,7 +35,12 @@ def data():
 
 
 @pytest.fixture(scope="session")
-def formats(data):
-    if not (data / "ecg-formats").is_dir():
-        pytest.skip("the data folder has no ecg-formats samples")
-    return data / "ecg-formats" / "wfdb"
+def samples(data):
+    """Finds a folder of sample files in the data folder."""
+
+    def find(name):
+        if not (data / name).is_dir():
+            pytest.skip(f"the data folder has no {name}")
+        return data / name
+
+    return find

@@ -1,5 +1,6 @@
 """Recordings and shortcuts that several test files use."""
 
+import h5py
 import numpy as np
 import wfdb
 
@@ -28,6 +29,12 @@ def causal(model, samples, rate_hz=360, cuts=(), **options):
 def observe(model, samples, rate_hz=360):
     front_end = EcgFrontEnd(rate_hz, detector_of(model))
     return Observations.join([front_end.feed(samples), front_end.finish()])
+
+
+def write_h5(path, frames, **attributes):
+    with h5py.File(path, "w") as file:
+        file.create_dataset("frames", data=frames).attrs.update(attributes)
+    return path
 
 
 def write_wfdb(path, leads, rate_hz=360, unit="mV", comments=None):

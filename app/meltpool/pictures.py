@@ -39,7 +39,7 @@ def risk_picture(risk: np.ndarray) -> QImage:
 
 
 def crops(values: np.ndarray) -> np.ndarray:
-    """An observation's value as (mean[, deviation], rows, columns)."""
+    """An observation's value as ([mean, and flicker if any], rows, columns)."""
     return values.reshape(-1, CROP_ROWS, CROP_COLUMNS)
 
 

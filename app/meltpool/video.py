@@ -114,19 +114,18 @@ class VideoWhy(WhyPanel):
         accounts: np.ndarray,
         state: int,
     ) -> None:
-        """The state's crops: mean, then flicker if the window has any; and what they leave over."""
-        seen, account = crops(observed), crops(accounts[state])
-        tops = [max(float(image.max()), 0.05) for image in seen]
-        images = [
-            picture(image, 0, top, "inferno") for image, top in zip(account, tops, strict=True)
-        ]
-        images += [
-            picture(left, -top / 3, top / 3, SIGNED)
-            for left, top in zip(seen - account, tops, strict=True)
-        ]
-        titles = ["mean", "flicker"][: len(seen)]
+        """The state's account of each image, and beside it what that leaves over."""
+        seen, account, images, titles = crops(observed), crops(accounts[state]), [], []
+        for index, name in enumerate(["mean", "flicker"][: len(seen)]):
+            top = max(float(seen[index].max()), 0.05)
+            left = seen[index] - account[index]
+            images += [
+                picture(account[index], 0, top, "inferno"),
+                picture(left, -top / 3, top / 3, SIGNED),
+            ]
+            titles += [name, "its residual"]
         width = plot.width() / len(images)
-        for index, title in enumerate([*titles, *(f"{each} residual" for each in titles)]):
+        for index, title in enumerate(titles):
             area = QRectF(
                 plot.left() + index * width + 2, plot.top() + 2, width - 4, plot.height() - LINE - 2
             )

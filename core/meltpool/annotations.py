@@ -1,6 +1,5 @@
 """Each frame's label and position, from whichever of the ways they can be given."""
 
-import csv
 import os
 import re
 from collections.abc import Sequence
@@ -97,10 +96,13 @@ class Annotations:
             count = self._frames
         if "frame" in table:
             numbers = table["frame"]
-            # Numbered from 1 only if that is the one way in which they fit.
-            frames = numbers - (numbers.min(initial=np.inf) > 0 and numbers.max() == self._frames)
-            if count == self._frames and np.ptp(numbers) == count - 1:
-                frames = numbers - numbers.min()
+            first, last = numbers.min(), numbers.max()
+            if last - first != self._frames - 1 and first > 0 and last < self._frames:
+                raise BeliefscopeError(
+                    f"{path} may number its frames from 0 or from 1. "
+                    "Add a row for the video's first or last frame."
+                )
+            frames = numbers - (first if last - first == self._frames - 1 else min(first, 1))
         elif count == self._frames:
             frames = np.arange(count)
         elif "time" in table:
@@ -145,9 +147,9 @@ class Annotations:
 
     def add_marks(self, fingerprint: str) -> None:
         if (path := _journal(fingerprint)).is_file():
-            whole_lines = path.read_text(encoding="utf-8").split("\n")[:-1]
-            for start, stop, name in (row for row in csv.reader(whole_lines) if len(row) == 3):
-                self.label(slice(int(start), int(stop)), name)
+            for line in path.read_text(encoding="utf-8", errors="replace").splitlines():
+                if mark := re.fullmatch(r"(\d+),(\d+),(.*);", line):  # a torn line lacks its end
+                    self.label(slice(int(mark[1]), int(mark[2])), mark[3])
 
 
 def save_mark(fingerprint: str, start: int, stop: int, name: str) -> None:
@@ -155,7 +157,7 @@ def save_mark(fingerprint: str, start: int, stop: int, name: str) -> None:
     path, name = _journal(fingerprint), state_name(name)
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a", encoding="utf-8") as file:
-        file.write(f"\n{max(start, 0)},{max(stop, 0)},{name}\n")
+        file.write(f"\n{max(start, 0)},{max(stop, 0)},{name};")
         file.flush()
         os.fsync(file.fileno())
 

@@ -12,14 +12,12 @@ STRONGEST = {"white": 30, "blur": 3, "gain": 8, "dead": 8}
 
 
 def varied(frames: np.ndarray, camera: Camera, rng: np.random.Generator) -> np.ndarray:
-    """The same process, a little off centre and perhaps mirrored, through a worse camera."""
-    moved = np.roll(frames, rng.integers(-2, 3, size=2), axis=(1, 2))
-    moved = moved[:, ::-1] if rng.random() < 0.5 else moved
+    """The same process through a worse camera."""
     levels = {
         name: most * rng.random() ** 2 for name, most in STRONGEST.items() if rng.random() < 0.3
     }
     noise = Noise(noise_kinds(camera.level, camera.bit_depth), levels, int(rng.integers(2**31)))
-    return noise.apply(moved, 0, camera.rate_hz)
+    return noise.apply(frames, 0, camera.rate_hz)
 
 
 def departed(frames: np.ndarray, camera: Camera, rng: np.random.Generator) -> np.ndarray:

@@ -1,8 +1,8 @@
 """The melt-pool front end: frames in, one observation for each window of frames out.
 
-An observation's value is the aligned crop's mean over the window and, beside it, its standard
-deviation. Its context holds the spectra of the head's and the tail's brightness in the window,
-and the pool's size and brightness. Nothing adapts, so a slow drift stays visible.
+An observation's value is the aligned crop's mean over the window and its standard deviation.
+Its context holds the spectra of the head's and the tail's flicker, the pool's size and brightness,
+and a thumbnail of the whole frame. Nothing adapts, so a slow drift stays visible.
 """
 
 import math
@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import adaptive_avg_pool1d, adaptive_avg_pool2d
 
 from ..errors import BeliefscopeError
 from ..filtering.device import BatchRunner
@@ -22,6 +23,7 @@ from .finder import COARSE, crop, find_pools, shrink
 
 PIXELS_AT_ONCE = {"cpu": 2**21, "cuda": 2**24}
 BANDS = 12  # at most, in each spectrum
+SCENE = 24  # cells along each side of the whole frame's thumbnail
 FAINTEST = 0.11  # of a typical pool's brightness: anything fainter is no pool
 SPREAD_FLOOR = 0.005  # of that brightness
 DETAILS = 7
@@ -109,7 +111,9 @@ class MeltPoolFrontEnd:
 
     def _observe(self, frames: np.ndarray) -> Observations:
         window, count = self._camera.window, len(frames) // self._camera.window
-        result = np.empty((0, self._values + DETAILS + 2 + 2 * self._bands + 9), np.float32)
+        result = np.empty(
+            (0, self._values + DETAILS + 2 + 2 * self._bands + 9 + SCENE**2), np.float32
+        )
         if count:
             result = self._runner(frames)(frames.reshape(count, -1)).astype(np.float32)
         time_s = (self._next + window * np.arange(count) + (window - 1) / 2) / self._info.rate_hz
@@ -170,9 +174,8 @@ class MeltPoolFrontEnd:
             torch.minimum(steps, 3 * steps.median(dim=1, keepdim=True).values + 1).mean(1) * 0.89
         )
         mean = crops.mean(dim=1)
-        images = (
-            [mean, (crops - mean[:, None]).square().mean(1).sqrt()] if camera.window > 1 else [mean]
-        )
+        flicker = [(crops - mean[:, None]).square().mean(1).sqrt()] * (camera.window > 1)
+        scene = adaptive_avg_pool2d(image.mean(dim=1), (SCENE, SCENE)).flatten(1)
         sizes = [
             pools.peak,
             pools.area,
@@ -197,9 +200,8 @@ class MeltPoolFrontEnd:
         ]
         present = (pools.peak > FAINTEST).float().mean(1)
         numbers = torch.stack([*details, noise, present, *context], dim=1)
-        return torch.cat(
-            [*(part.flatten(1) for part in images), numbers, self._spectra(crops)], dim=1
-        )
+        value = torch.cat([mean, *flicker], dim=1).flatten(1)
+        return torch.cat([value, numbers, self._spectra(crops), scene], dim=1)
 
     def _spectra(self, crops: Tensor) -> Tensor:
         """(B, 2 x bands) log amplitudes of the relative flicker of the head and of the tail."""
@@ -217,5 +219,5 @@ class MeltPoolFrontEnd:
             flicker @ (taper * phase.sin())
         ).square()
         if window // 2 > BANDS:
-            power = torch.nn.functional.adaptive_avg_pool1d(power, BANDS)
+            power = adaptive_avg_pool1d(power, BANDS)
         return (power / window + 1e-7).log().flatten(1) / 2

@@ -97,5 +97,7 @@ def _fit(judges: Sequence[Model], recordings: Sequence[Recording]) -> tuple[floa
             total += np.sqrt(np.square(both - truth).sum() / max(2 * len(truth), 1) + 1e-3)
         return float(total / len(raw) + CALIBRATION_RIDGE * parameters @ parameters)
 
-    best = minimize(brier, np.zeros(states), method="L-BFGS-B", tol=1e-6).x
+    # It may only soften: a few held-out cases that all came out right are no ground for certainty.
+    bounds = [(0, 3), *[(-3, 3)] * (states - 1)]
+    best = minimize(brier, np.zeros(states), method="L-BFGS-B", bounds=bounds, tol=1e-6).x
     return float(np.exp(best[0])), np.append(0, best[1:])

@@ -8,6 +8,8 @@ from app.window.application import prepare
 from app.window.main_window import MainWindow
 from app.window.worker import Controls
 
+PATIENCE_MS = 120_000  # the first run compiles
+
 
 @pytest.fixture(scope="session")
 def application(qapp):
@@ -37,3 +39,27 @@ def windows(application, tmp_path):
         assert not any(thread.isRunning() for thread in threads)
         window.deleteLater()
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+
+@pytest.fixture
+def settle(qtbot):
+    def wait(monitor):
+        qtbot.waitUntil(lambda: monitor.settled, timeout=PATIENCE_MS)
+        return monitor.snapshot
+
+    return wait
+
+
+@pytest.fixture
+def paused(windows, settle):
+    """A window on a recording, paused at a given time."""
+
+    def make(address="demo:ecg", position_s=24, **defaults):
+        window = windows(address, **defaults)
+        settle(window.monitor)
+        window.monitor.transport.set_playing(False)
+        window.monitor.worker.seek(position_s)
+        settle(window.monitor)
+        return window
+
+    return make

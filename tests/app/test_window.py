@@ -17,35 +17,11 @@ from app.window import system
 from app.window.theme import STATE_COLOURS, THEMES
 from core import BeliefscopeError, analyze, open_source, read_run
 from core.filtering.filter import Filter
+from tests.app.conftest import PATIENCE_MS
 from tests.support import simulated, write_wfdb
 
 ROOT = Path(__file__).parents[2]
-PATIENCE_MS = 120_000  # the first run compiles
 Key, LEFT = Qt.Key, Qt.MouseButton.LeftButton
-
-
-@pytest.fixture
-def settle(qtbot):
-    def wait(monitor):
-        qtbot.waitUntil(lambda: monitor.settled, timeout=PATIENCE_MS)
-        return monitor.snapshot
-
-    return wait
-
-
-@pytest.fixture
-def paused(windows, settle):
-    """A window on a recording, paused at a given time."""
-
-    def make(address="demo:ecg", position_s=24, **defaults):
-        window = windows(address, **defaults)
-        settle(window.monitor)
-        window.monitor.transport.set_playing(False)
-        window.monitor.worker.seek(position_s)
-        settle(window.monitor)
-        return window
-
-    return make
 
 
 def colours(widget):
@@ -76,9 +52,9 @@ def test_the_panels_draw_the_states_on_screen(paused):
     monitor = paused().monitor
     shown = {STATE_COLOURS[state] for state in monitor.snapshot.estimates[1:].state}
     assert len(shown) > 1
-    assert shown <= colours(monitor.lanes) & colours(monitor.signal)
+    assert shown <= colours(monitor.lanes) & colours(monitor.views.signal)
     assert monitor.now.headline.startswith(
-        monitor.recording.domain.titles[monitor.snapshot.estimates.state[-1]]
+        monitor.recording.profile.titles[monitor.snapshot.estimates.state[-1]]
     )
 
 
@@ -152,8 +128,8 @@ def test_clicking_a_beat_explains_it(paused, qtbot):
     window = paused()
     monitor, estimates = window.monitor, window.monitor.snapshot.estimates
 
-    at = QPoint(int(monitor.signal.x_of(estimates.time_s[3] + 0.1)), 60)
-    qtbot.mouseClick(monitor.signal.viewport(), LEFT, pos=at)
+    at = QPoint(int(monitor.views.signal.x_of(estimates.time_s[3] + 0.1)), 60)
+    qtbot.mouseClick(monitor.views.signal.viewport(), LEFT, pos=at)
 
     assert monitor.why.isVisible()
     assert monitor.why.selected_s == estimates.time_s[3]
@@ -208,16 +184,17 @@ def test_a_bad_file_is_explained_and_the_window_carries_on(paused, settle, qtbot
     assert settle(window.monitor).position_s == 100
 
 
-def test_a_corrupt_model_is_explained_and_can_be_replaced(windows, settle, qtbot, tmp_path):
-    (tmp_path / "model").write_text("hello")
-    window = windows("demo:ecg", model=tmp_path / "model")
+def test_a_corrupt_model_is_explained_and_the_window_carries_on(windows, settle, qtbot, tmp_path):
+    (corrupt := tmp_path / "model").write_text("hello")
+    window = windows("demo:ecg", models={"": corrupt})
     qtbot.waitUntil(window.banner.isVisible, timeout=PATIENCE_MS)
     assert "not a Beliefscope model" in window.banner.message.text()
 
-    window.use_model(None)
-
-    assert len(settle(window.monitor).estimates)
-    assert not window.banner.isVisible()
+    window.open(["demo:ecg"])
+    assert len(settle(working := window.monitor).estimates)
+    window.use_model(corrupt)
+    qtbot.waitUntil(window.banner.isVisible)
+    assert window.monitors == [working]
 
 
 def test_an_exception_in_the_worker_is_shown_and_play_retries(windows, settle, qtbot, monkeypatch):
@@ -241,8 +218,8 @@ def test_an_export_is_of_the_untouched_signal_and_opens_again(paused, settle, qt
     window = paused(noise={"white": 0.3})
     window.monitor.filter.threshold.set_level(0.8)
 
-    with qtbot.waitSignal(window.monitor.worker.exported, timeout=PATIENCE_MS):
-        window.monitor.worker.export(tmp_path)
+    with qtbot.waitSignal(window.monitor.worker.performed, timeout=PATIENCE_MS):
+        window.monitor.export(tmp_path)
 
     expected = analyze(open_source("demo:ecg")).estimates
     np.testing.assert_allclose(
@@ -257,7 +234,7 @@ def test_an_export_is_of_the_untouched_signal_and_opens_again(paused, settle, qt
 def test_a_long_export_can_be_cancelled(paused, settle, qtbot, tmp_path):
     monitor = paused().monitor
     monitor.filter.method.setCurrentText("gbf-langevin")
-    monitor.worker.export(tmp_path / "out")
+    monitor.export(tmp_path / "out")
     qtbot.waitUntil(monitor.status.cancel.isVisible)
 
     qtbot.mouseClick(monitor.status.cancel, LEFT)
@@ -270,7 +247,7 @@ def test_a_long_export_can_be_cancelled(paused, settle, qtbot, tmp_path):
 def test_closing_at_any_moment_leaves_no_thread(windows, qtbot, tmp_path, after_ms):
     window = windows("demo:ecg", "demo:holter", speed=float("inf"))
     workers = [monitor.worker for monitor in window.monitors]
-    workers[0].export(tmp_path)
+    window.monitors[0].export(tmp_path)
     qtbot.wait(after_ms)
 
     window.close_tab(1)
@@ -290,7 +267,7 @@ def test_the_layout_and_the_theme_are_remembered(paused):
     monitor = paused().monitor
 
     assert not monitor.noise.isVisible()
-    monitor.reset_layout()
+    monitor.arrangement.reset()
     assert monitor.noise.isVisible()
 
 

@@ -28,7 +28,13 @@ def test_core_knows_neither_qt_nor_the_application_nor_its_own_name():
 
 @pytest.mark.parametrize("folder", ["core/filtering", "core/models", "core/streams", "app/panels"])
 def test_the_shared_parts_know_no_domain(folder):
-    assert not imported(folder) & {"ecg", "wfdb"}
+    assert not imported(folder) & {"ecg", "wfdb", "meltpool"}
+
+
+@pytest.mark.parametrize("top", ["core", "app"])
+def test_the_domains_know_nothing_of_each_other(top):
+    assert "meltpool" not in imported(f"{top}/ecg")
+    assert "ecg" not in imported(f"{top}/meltpool")
 
 
 def test_every_package_is_listed_for_the_wheel():
@@ -39,7 +45,8 @@ def test_every_package_is_listed_for_the_wheel():
 
 def test_the_window_is_built_without_the_slow_imports():
     script = (
-        "import sys, app.window.application, core.domains; core.domains.all_domains();"
+        "import sys, app.window.application, app.meltpool.views, core.domains;"
+        " core.domains.all_domains();"
         "print(*{'torch', 'numba', 'wfdb', 'scipy'} & set(sys.modules))"
     )
     result = subprocess.run(

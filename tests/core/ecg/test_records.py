@@ -106,8 +106,8 @@ def test_labels_are_mapped_and_flutter_is_left_unscored(data, tmp_path):
         ("s25047/s25047-2704-05-04-10-44", ("II", "V"), 125, 543240, 26462),
     ],
 )
-def test_other_layouts_give_their_listed_values(formats, name, leads, rate_hz, count, missing):
-    source = open_source(formats / name)
-    samples = np.concatenate(list(chunks(source, 7001)))
+def test_other_layouts_give_their_listed_values(samples, name, leads, rate_hz, count, missing):
+    source = open_source(samples("ecg-formats") / "wfdb" / name)
+    signal = np.concatenate(list(chunks(source, 7001)))
     assert (source.info.channels, source.info.rate_hz) == (leads, pytest.approx(rate_hz))
-    assert (len(samples), np.isnan(samples).sum()) == (count, missing)
+    assert (len(signal), np.isnan(signal).sum()) == (count, missing)

@@ -10,7 +10,7 @@ from wfdb.processing import bxb
 from core import BeliefscopeError, Estimates, FilterSettings, Flag, analyze, open_source
 from core.ecg import scoring
 from core.evaluation import mitdb
-from core.evaluation.metrics import Tally
+from core.evaluation.metrics import Tally, ranking_scores
 from core.streams.source import Labels, fingerprint
 
 
@@ -97,3 +97,15 @@ def test_a_model_that_saw_a_test_record_is_not_scored(data, model):
     seen = fingerprint(open_source(data / "mitdb" / "100"))
     with pytest.raises(BeliefscopeError, match="trained on test record 100"):
         mitdb.evaluate(replace(model, training={"fingerprints": [seen]}), FilterSettings(), {})
+
+
+@given(st.integers(0, 1000))
+def test_ranking_scores_follow_their_definitions_through_ties(seed):
+    rng = np.random.default_rng(seed)
+    risk, positive = rng.integers(6, size=30) / 5, np.append([True, False], rng.random(28) < 0.3)
+    pairs = np.sign(risk[positive][:, None] - risk[~positive])
+    precisions = [positive[risk >= each].mean() for each in risk[positive]]
+
+    assert ranking_scores(risk, positive) == pytest.approx(
+        {"auc": (pairs.mean() + 1) / 2, "average_precision": np.mean(precisions)}
+    )
