@@ -96,9 +96,11 @@ class MeltPool:
         known_times: np.ndarray | None,
     ) -> FrontEnd:
         from .frontend import MeltPoolFrontEnd, Usual
+        from .sceptic import Sceptic
 
         usual = Usual(**{name: tensor.numpy() for name, tensor in model.front_end_weights.items()})
-        return MeltPoolFrontEnd(_camera(model), usual, info, start, device)
+        front_end = MeltPoolFrontEnd(_camera(model), usual, info, start, device)
+        return Sceptic(front_end, model.cvae) if _simulated_only(model, info) else front_end
 
     def to_signal(
         self, observations: Observations, values: np.ndarray
@@ -134,7 +136,7 @@ def _camera(model: Model) -> Camera:
 
 def _simulated_only(model: Model, info: SourceInfo) -> bool:
     facts = model.training
-    return bool(info.address) and not info.simulated and facts["simulated"] == facts["recordings"]
+    return not info.simulated and facts["simulated"] == facts["recordings"]
 
 
 DOMAIN: Domain = MeltPool()

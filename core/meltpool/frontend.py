@@ -2,7 +2,7 @@
 
 An observation's value is the aligned crop's mean over the window and its standard deviation.
 Its context holds the spectra of the head's and the tail's flicker, the pool's size and brightness,
-and a thumbnail of the whole frame. Nothing adapts, so a slow drift stays visible.
+and the main components of a thumbnail of the whole frame. Nothing adapts, so a slow drift stays visible.
 """
 
 import math
@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from scipy.linalg import block_diag
 from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool1d, adaptive_avg_pool2d
 
@@ -24,32 +25,40 @@ from .finder import COARSE, crop, find_pools, shrink
 PIXELS_AT_ONCE = {"cpu": 2**21, "cuda": 2**24}
 BANDS = 12  # at most, in each spectrum
 SCENE = 24  # cells along each side of the whole frame's thumbnail
+SCENE_COMPONENTS = 8
 FAINTEST = 0.11  # of a typical pool's brightness: anything fainter is no pool
 SPREAD_FLOOR = 0.005  # of that brightness
 DETAILS = 7
 
 
 class Usual(NamedTuple):
-    """Means and standard deviations over the training windows."""
+    """What the training windows were like."""
 
-    anchor: np.ndarray
-    spread: np.ndarray
+    anchor: np.ndarray  # the values' mean
+    spread: np.ndarray  # and standard deviation
     context_mean: np.ndarray
-    context_deviation: np.ndarray
+    context_map: np.ndarray  # standardises the measures, and takes the scene's main components
 
     @classmethod
     def of(cls, raw: Observations) -> "Usual":
-        return cls(
-            raw.value.mean(0), raw.value.std(0), raw.context.mean(0), raw.context.std(0) + 0.01
-        )
+        mean, scale = raw.context.mean(0), 1 / (raw.context.std(0) + 0.01)
+        scene = ((raw.context - mean) * scale)[:, -(SCENE**2) :]
+        variances, axes = np.linalg.eigh(scene.T @ scene / len(scene))
+        components = (axes / np.sqrt(variances.clip(1)))[:, -SCENE_COMPONENTS:]
+        mapping = scale[:, None] * block_diag(np.eye(len(mean) - SCENE**2), components)
+        return cls(raw.value.mean(0), raw.value.std(0), mean, mapping.astype(np.float32))
 
     def apply(self, raw: Observations, camera: Camera) -> Observations:
         hiss = raw.noise[:, None] / np.float32(4 * camera.level)  # as it is in a crop's cell
+        # In torch, since NumPy's own threads would compete with its.
+        context = torch.from_numpy(raw.context - self.context_mean) @ torch.from_numpy(
+            self.context_map
+        )
         return replace(
             raw,
             anchor=np.tile(self.anchor, (len(raw), 1)),
             spread=np.sqrt(self.spread**2 + hiss**2 + np.float32(SPREAD_FLOOR**2)),
-            context=((raw.context - self.context_mean) / self.context_deviation).clip(-6, 6),
+            context=context.clamp(-6, 6).numpy(),
         )
 
 

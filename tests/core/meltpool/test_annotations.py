@@ -97,7 +97,7 @@ def test_marks_come_back_override_the_table_and_survive_a_torn_line(opened, tmp_
     video = fingerprint(opened(a=CLEAN))
     save_mark(video, 0, 2, "Spatter")
     with next(tmp_path.glob("user data/marks/*")).open("a") as journal:
-        journal.write("2,4,spat")  # as if the power had failed
+        journal.write("\n2,4,spat")  # as if the power had failed
     save_mark(video, 1, 2, "")
 
     assert names(opened()) == ["spatter", "", "pore", "sound"]

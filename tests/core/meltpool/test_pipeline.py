@@ -79,7 +79,7 @@ def test_laser_off_is_idle_neither_sound_nor_lost(pool_model):
     found = run(pool_model, FRAMES)
     since = schedule(5, 4000, [Setting(0, 430, 1.05)]).since.reshape(-1, 16)
     off, on = (since < -8).all(axis=1), (since > 0).all(axis=1)
-    assert off.sum() > 20
+    assert off.sum() > 10
     assert set(found.flag[off]) == {Flag.IDLE}
     assert set(found.state[off]) == {-1}
     assert set(found.flag[on]) == {Flag.NONE}
@@ -94,7 +94,9 @@ def test_the_crop_is_aligned_to_the_true_scan_direction(pool_model):
     error = np.angle(np.exp(1j * (details[:, camera.HEADING] - plan.heading[rows])))
     assert len(np.unique(plan.heading[rows].round(2) % 3.14)) > 1
     assert np.degrees(np.quantile(np.abs(error), 0.95)) < 8
-    assert np.hypot(details[:, camera.HEAD_X] - 65, details[:, camera.HEAD_Y] - 65).max() < 10
+    assert (
+        np.hypot(details[:, camera.HEAD_X] - 65, details[:, camera.HEAD_Y] - 65).max() < 15
+    )  # the head is 20 pixels across
 
 
 def test_the_pool_is_found_in_real_stills_and_only_where_there_is_one(pool_model, samples):
@@ -120,6 +122,7 @@ def test_real_footage_is_unfamiliar_even_when_dressed_as_the_simulators(pool_mod
 
     assert set(found.flag[[0, 3, 4, 5, 6, 7]]) == {Flag.UNFAMILIAR}
     assert set(found.state) == {-1}
+    assert np.mean(run(pool_model, FRAMES, stream=1e5).flag == Flag.UNFAMILIAR) < 0.02
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ def small(power_w, speed_m_s, seed=1):
 
 
 def labelled(source, name):
-    frames = np.arange(source.info.samples)
+    frames = np.flatnonzero(source.samples.max(axis=(1, 2)) > 3500)  # while the laser is on
     return replace(source, labels=Labels(frames / source.info.rate_hz, 0 * frames, states=(name,)))
 
 
