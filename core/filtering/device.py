@@ -1,5 +1,6 @@
 """Running a function of rows on the CPU or the GPU, with as little overhead as each allows."""
 
+import threading
 from collections.abc import Callable
 
 import numpy as np
@@ -9,6 +10,8 @@ from torch import Tensor
 from ..errors import BeliefscopeError
 
 RowFunction = Callable[..., Tensor]  # (T, width) columns -> (T, outputs); rows are independent
+# torch's streams come from a small pool, so one thread's launch could land in another's capture.
+_CAPTURE = threading.Lock()
 
 
 def choose_device(name: str) -> torch.device:
@@ -100,18 +103,23 @@ class _GraphSlot(_Slot):
     ) -> None:
         super().__init__(function, widths, host, device)
         self._stream, self._graph = torch.cuda.Stream(device), torch.cuda.CUDAGraph()
-        self._stream.wait_stream(torch.cuda.current_stream(device))
-        with torch.cuda.stream(self._stream):  # libraries must set themselves up before capture
-            self._result = self._apply(self._host.to(device)).cpu().pin_memory()
-        # "thread_local" lets other threads use the GPU during the capture.
-        with torch.cuda.graph(self._graph, stream=self._stream, capture_error_mode="thread_local"):
-            result = self._apply(self._host.to(device, non_blocking=True))
-            self._result.copy_(result, non_blocking=True)
+        self._done = torch.cuda.Event()
+        with _CAPTURE:
+            self._stream.wait_stream(torch.cuda.current_stream(device))
+            with torch.cuda.stream(self._stream):  # libraries must set themselves up first
+                self._result = self._apply(host.to(device)).cpu().pin_memory()
+            # "thread_local" lets other threads go on using the default stream meanwhile.
+            with torch.cuda.graph(
+                self._graph, stream=self._stream, capture_error_mode="thread_local"
+            ):
+                result = self._apply(host.to(device, non_blocking=True))
+                self._result.copy_(result, non_blocking=True)
 
     def collect(self) -> np.ndarray:
-        self._stream.synchronize()
+        self._done.synchronize()
         return super().collect()
 
     def _run(self) -> None:
-        with torch.cuda.stream(self._stream):
+        with _CAPTURE, torch.cuda.stream(self._stream):
             self._graph.replay()
+            self._done.record()

@@ -16,6 +16,7 @@ from .tables import Observations
 
 # Draws in a batch. On the CPU the activations stay in cache; on the GPU they fill the chip.
 DRAWS_AT_ONCE = {"cpu": 1024, "cuda": 32768}
+HALF_PRECISION = {"cpu": False, "cuda": True}  # for the matrix products only
 
 
 class Likelihoods(NamedTuple):
@@ -39,8 +40,11 @@ class ImportanceSampler:
 
     def _rows(self, keys: Tensor, *columns: Tensor) -> Tensor:
         inputs = Inputs(*columns)
-        # All states share their draws, so that sampling error largely cancels between them.
-        evidence = self._cvae.log_evidence(inputs, self._draws.at(keys, self._particles)[:, None])
+        draws = self._draws.at(keys, self._particles)[:, None]  # shared, so errors largely cancel
+        kind = keys.device.type
+        # A cached cast would be freed under the CUDA graph that uses it.
+        with torch.autocast(kind, torch.float16, HALF_PRECISION[kind], cache_enabled=False):
+            evidence = self._cvae.log_evidence(inputs, draws)
         best = evidence.amax(dim=1, keepdim=True)
         context = self._cvae.log_context(inputs)
         return torch.cat([context + self._cvae.temper * (evidence - best), context, best], dim=1)

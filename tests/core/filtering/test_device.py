@@ -6,14 +6,17 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core import BeliefscopeError, FilterSettings
+from core import BeliefscopeError, FilterSettings, analyze
+from core.ecg.simulator import SimulatedEcg
+from core.filtering import importance
 from core.filtering.device import BatchRunner, choose_device
 from core.filtering.filter import Filter
+from core.meltpool.simulator import SimulatedBuild
 from tests.support import causal, observe, simulated
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")
 CPU, GPU = FilterSettings(device="cpu"), FilterSettings(device="cuda")
-GPU_TOLERANCE = 0.02
+GPU_TOLERANCE = 0.01
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
@@ -33,6 +36,16 @@ def test_the_gpu_is_chosen_when_there_is_one_and_missed_clearly(monkeypatch):
     assert choose_device("auto").type == "cpu"
     with pytest.raises(BeliefscopeError, match="No CUDA GPU"):
         choose_device("cuda")
+
+
+def test_the_gpus_half_precision_leaves_the_estimates_as_they_are(model, pool_model, monkeypatch):
+    sources = {model: SimulatedEcg(3, 300), pool_model: SimulatedBuild(3, 0.02)}
+    for each, source in sources.items():
+        beliefs = []
+        for half in (False, True):
+            monkeypatch.setitem(importance.HALF_PRECISION, "cpu", half)
+            beliefs.append(analyze(source, each, CPU, noise={"white": 0.2}).estimates.belief)
+        assert 0 < np.abs(beliefs[0] - beliefs[1]).max() < GPU_TOLERANCE
 
 
 @needs_gpu
