@@ -50,16 +50,17 @@ def open_hinted(address: str, hints: Hints) -> Source:
 
 def expand_folders(addresses: Sequence[str]) -> list[str]:
     """Replace each folder by the recordings directly inside it, unless it is one itself."""
-    suffixes = {suffix for domain in all_domains() for suffix in domain.suffixes}
-    expanded = []
+    domains, expanded = all_domains(), []
+    suffixes = {suffix for domain in domains for suffix in domain.suffixes}
     for address in addresses:
         found = [address]
-        if Path(address).is_dir() and not any(domain.claims(address) for domain in all_domains()):
-            found = sorted(
-                str(p)
-                for p in Path(address).iterdir()
-                if p.suffix.lower() in suffixes and not is_run_file(p)
-            )
+        if Path(address).is_dir():
+            inside = [path for path in Path(address).iterdir() if path.suffix.lower() in suffixes]
+            found = sorted(str(path) for path in inside if not is_run_file(path))
+            # A picture or two beside the recordings does not make the folder a video.
+            pictures = all(path.lower().endswith((".tif", ".tiff")) for path in found)
+            if pictures and any(domain.claims(address) for domain in domains):
+                found = [address]
             if not found:
                 raise BeliefscopeError(f"The folder {address} holds no recording.")
         expanded += found

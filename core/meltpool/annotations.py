@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,14 +12,14 @@ from ..errors import BeliefscopeError
 from ..paths import marks_folder
 from ..streams.export import is_estimates_table
 from ..streams.source import Labels
-from .tables import read_table
+from .tables import MISSING, read_table
 
 SOUND, PORE = "sound", "pore"
 MOST_STATES = 12
 PORE_RADIUS_MM = 0.1  # for a CT pore whose size is not given
 SYNONYMS = dict.fromkeys(("0", "0.0", "0,0", "false", "no", "no pore", "ok", "good"), SOUND)
 SYNONYMS |= dict.fromkeys(("1", "1.0", "1,0", "true", "yes"), PORE)
-SYNONYMS |= dict.fromkeys(("-1", "nan", "na"), "")
+SYNONYMS |= dict.fromkeys(("-1", "-1.0", *MISSING), "")
 
 
 class Annotations:
@@ -164,10 +165,10 @@ def save_mark(fingerprint: str, start: int, stop: int, name: str) -> None:
 
 def state_name(text: str) -> str:
     """Names go into CSV files and are joined by |, so they are kept to plain words."""
-    name = " ".join(text.casefold().split())
+    name = " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
     name = SYNONYMS.get(name, name)
     if name and not re.fullmatch(r"\w[\w .-]{0,39}", name):
-        raise BeliefscopeError(f"{text!r} cannot name a state. Use up to 40 letters and digits.")
+        raise BeliefscopeError(f"{name!r} cannot name a state. Use up to 40 letters and digits.")
     return name
 
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,7 @@ NAMES = {
     "trigger": r"trigger",
     "label": r"(\w+ )?labels?|state|class|pore|porosity",
 }
+MISSING = ("", "nan", "na", "n/a")
 SECONDS = {"": 1, "s": 1, "sec": 1, "seconds": 1, "ms": 1e-3, "us": 1e-6, "μs": 1e-6}
 MILLIMETRES = {"": 1, "mm": 1, "um": 1e-3, "μm": 1e-3, "cm": 10, "m": 1e3, "in": 25.4}
 UNITS = dict.fromkeys(("time", "start", "stop"), SECONDS)
@@ -43,7 +45,7 @@ def read_table(path: Path) -> dict[str, np.ndarray]:
 
     if path.stat().st_size > LARGEST_BYTES:
         raise BeliefscopeError(f"{path} is larger than 1 GB. Keep one row for each frame.")
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    text = unicodedata.normalize("NFKC", path.read_text(encoding="utf-8-sig", errors="replace"))
     skipped, separator, columns = _find_header(text, path)
     try:
         rows = pd.read_csv(
@@ -54,6 +56,14 @@ def read_table(path: Path) -> dict[str, np.ndarray]:
         raise BeliefscopeError(f"The rows of {path} cannot be read ({error}).") from error
     rows = rows.fillna("")
     rows = rows[(rows != "").any(axis=1)]
+    units = [cell.strip(" ()[]-").casefold() for cell in rows.iloc[0]] if len(rows) else []
+    if (
+        {*units} & {*SECONDS, *MILLIMETRES} - {""}
+        and len(columns) > 1
+        and not any(map(_is_number, units))
+    ):
+        rows = rows[1:]  # a row of units under the header
+        columns = {name: (index, unit or units[index]) for name, (index, unit) in columns.items()}
     table = {}
     for name, (index, unit) in columns.items():
         cells = rows.get(index, pd.Series("", rows.index)).str.strip()
@@ -66,7 +76,7 @@ def read_table(path: Path) -> dict[str, np.ndarray]:
         numbers = pd.to_numeric(
             plain if separator == "," else plain.str.replace(",", "."), "coerce"
         )
-        if len(wrong := cells[numbers.isna() & ~cells.str.casefold().isin(["", "nan", "na"])]):
+        if len(wrong := cells[numbers.isna() & ~cells.str.casefold().isin(MISSING)]):
             raise BeliefscopeError(f"{path} has {wrong.iloc[0]!r} under {name}. It needs a number.")
         table[name] = numbers.to_numpy(float) * (UNITS[name][unit] if name in UNITS else 1)
     return table

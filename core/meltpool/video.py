@@ -22,6 +22,7 @@ class VideoSource:
     def __init__(self, path: Path, hints: Hints) -> None:
         if not path.exists():
             raise BeliefscopeError(f"{path} does not exist.")
+        self._path = path
         self._problem = f"{path} is truncated, damaged, or in a form that cannot be decoded"
         with explained(self._problem):
             self._frames = frames = open_frames(path, hints.channel)
@@ -67,13 +68,17 @@ class VideoSource:
             return self._blank
         frames = self._decode(start, stop)
         if (frames.shape[1:], frames.dtype) != (self._blank.shape[1:], self._blank.dtype):
-            raise BeliefscopeError(f"The frames of {self.info.address} differ in size or depth.")
+            raise BeliefscopeError(f"The frames of {self._path} differ in size or depth.")
         return frames
 
     def _decode(self, start: int, stop: int) -> np.ndarray:
         """As uint8, uint16 or float32. Of a colour image, the brightest of the three colours."""
         with explained(self._problem):
             frames = self._frames.read(start, stop)
+        if frames.ndim > 4 or (frames.ndim == 4 and frames.shape[-1] > 4):
+            raise BeliefscopeError(
+                f"{self._path} holds stacks, not single frames. Open one of them."
+            )
         frames = frames[..., :3].max(axis=-1) if frames.ndim == 4 else frames
         narrow = frames.dtype.kind == "u" and frames.dtype.itemsize <= 2
         return frames.astype(frames.dtype.newbyteorder("=") if narrow else np.float32, copy=False)

@@ -137,6 +137,7 @@ def test_nothing_of_the_users_is_ever_replaced(cli, tmp_path, line):
 def test_one_bad_record_in_a_folder_does_not_stop_the_rest(cli, tmp_path):
     cli("simulate ecg --out in/b --duration 20")
     write_wfdb(tmp_path / "in" / "a", {"II": np.zeros(7200)})
+    (tmp_path / "in" / "screenshot.png").touch()
 
     assert "No beats were found in II" in cli("analyze in --out out", fails=True)
 

@@ -36,6 +36,8 @@ def names(source):
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace(",", "\t").upper(),
+        "frame,x,y,z,label\n-,um,mm,mm,\n0,500,1,.04,Sound.\n1,1500,1,.04,ＰＯＲＥ\n"
+        "2,2500,1,.08,1\n3,3500,1,.08,0",
         "Build 7, labels by CT\n\n" + CLEAN.replace("\n1,", "\n,,,,\n\n1,") + ",,,,\n",
         "Frame No, X (um), Y [µm], z_um, Porosity Label\n"
         "1, 500, 1000, 40, OK\n2, 1500, 1000, 40, Pore\n3, 2500, 1000, 80, pore\n4, 3500, 1000, 80, ok\n",  # noqa: E501
@@ -46,6 +48,7 @@ def names(source):
         "BOM and CRLF",
         "semicolons",
         "tabs and case",
+        "a row of units",
         "title and empty rows",
         "units",
         "quotes",

@@ -161,3 +161,9 @@ def test_the_thin_wall_opens_with_the_labels_and_layers_beside_it(samples, tmp_p
         [1493, 71],
     )
     assert np.unique(source.position[:, 3]).tolist() == list(range(1, 61))
+
+
+def test_a_folder_of_stacks_is_not_mistaken_for_frames(tmp_path):
+    write_tiff(tmp_path / "a.tif")
+    with pytest.raises(BeliefscopeError, match="holds stacks"):
+        open_source(tmp_path, rate_hz=1)
