@@ -139,7 +139,7 @@ def _train_cnn(
 
     def prepared(frames: np.ndarray) -> torch.Tensor:
         """The window's mean frame, and each frame's difference from it, magnified."""
-        stack = shrink(torch.from_numpy(frames), 8).unflatten(0, (-1, window)) / camera.level
+        stack = shrink(torch.from_numpy(frames), 8, 1 / camera.level).unflatten(0, (-1, window))
         mean = stack.mean(dim=1, keepdim=True)
         return torch.cat([mean, 10 * (stack - mean)], dim=1).to(device)
 

@@ -31,16 +31,17 @@ class Pools(NamedTuple):
     width: Tensor
 
 
-def shrink(frames: Tensor, factor: int) -> Tensor:
-    """Means of `factor` x `factor` pixels, as float32. Strided sums beat pooling on a CPU."""
-    rows, columns = (max(side // factor, 1) * factor for side in frames.shape[-2:])
-    across = frames[..., 0:rows:factor, :].float()
-    for offset in range(1, min(factor, frames.shape[-2])):
-        across = across + frames[..., offset:rows:factor, :].float()
-    total = across[..., 0:columns:factor]
-    for offset in range(1, min(factor, frames.shape[-1])):
-        total = total + across[..., offset:columns:factor]
-    return total / factor**2
+def shrink(frames: Tensor, factor: int, scale: float = 1.0) -> Tensor:
+    """`scale` times the means of `factor` x `factor` pixels. Strided sums beat pooling on a CPU."""
+    rows, columns = (side // factor * factor for side in frames.shape[-2:])
+    wide = torch.int16 if frames.dtype == torch.uint8 and factor <= 128 else torch.float32
+    across = frames[..., 0:rows:factor, :].to(wide, copy=True)
+    row = torch.empty_like(across)
+    for offset in range(1, factor):
+        across += row.copy_(frames[..., offset:rows:factor, :])
+    pooling = torch.arange(columns, device=frames.device)[:, None] // factor
+    pooling = pooling == torch.arange(columns // factor, device=frames.device)
+    return across[..., :columns].float() @ (pooling * (scale / factor**2))
 
 
 def find_pools(image: Tensor, cell: float) -> Pools:

@@ -2,7 +2,7 @@
 
 An observation's value is the aligned crop's mean over the window and its standard deviation.
 Its context holds the spectra of the head's and the tail's flicker, the pool's size and brightness,
-and the main components of a thumbnail of the whole frame. Nothing adapts, so a slow drift stays visible.
+and the main components of a thumbnail of the whole frame. Nothing adapts, so drift stays visible.
 """
 
 import math
@@ -22,7 +22,7 @@ from ..streams.source import SourceInfo
 from .camera import CROP_COLUMNS, CROP_ROWS, HEAD_AT, Camera
 from .finder import COARSE, crop, find_pools, shrink
 
-PIXELS_AT_ONCE = {"cpu": 2**21, "cuda": 2**24}
+PIXELS_AT_ONCE = {"cpu": 2**23, "cuda": 2**24}
 BANDS = 12  # at most, in each spectrum
 SCENE = 24  # cells along each side of the whole frame's thumbnail
 SCENE_COMPONENTS = 8
@@ -172,7 +172,7 @@ class MeltPoolFrontEnd:
         frames = rows.view(len(rows), camera.window, *self._shape)
         fine = min(max(round(0.8 * camera.crop * side / CROP_COLUMNS), 1), min(self._shape) // 8)
         further = min(math.ceil(side / fine / (COARSE * 1.4)), min(self._shape) // fine // 2)
-        image = shrink(frames, fine) / self._level
+        image = shrink(frames, fine, 1 / self._level)
         pools = find_pools(shrink(image, further) if further > 1 else image, fine * further / side)
         crops = crop(image, fine / side, pools, camera.crop)
 
