@@ -33,9 +33,11 @@ class EcgWhy(WhyPanel):
 
 class EcgViews(Views):
     def build(self) -> None:
-        self.signal = trace = EcgTrace(self.profile, self.info)
-        self.why, self.time_plots = EcgWhy(self.profile), [trace]
-        self.places = [Place("signal", "Signal, with the model's reconstruction in colour", trace)]
+        self.trace = EcgTrace(self.profile, self.info)
+        self.why, self.time_plots = EcgWhy(self.profile), [self.trace]
+        self.places = [
+            Place("signal", "Signal, with the model's reconstruction in colour", self.trace)
+        ]
 
 
 VIEWS = EcgViews

@@ -41,6 +41,7 @@ class AlarmPanel(Form):
         self.list.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.list.setToolTip("Tick to acknowledge. Double-click to see it.")
         self.list.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.list.setMinimumHeight(60)
         everything = QPushButton("Acknowledge all")
         self.grid.addWidget(self.list, row := self.grid.rowCount(), 0, 1, 3)

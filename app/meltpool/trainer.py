@@ -97,6 +97,9 @@ class TrainingDialog(QDialog):
         )
         plot.setMouseEnabled(False, False)
         plot.hideButtons()
+        for side in ("left", "bottom"):
+            plot.getAxis(side).setPen(theme().muted)
+            plot.getAxis(side).setTextPen(theme().muted)
         self.curve = plot.plot(pen=theme().accent)
         self.bar = QProgressBar(textVisible=False)
         self.message = plain_label(

@@ -35,9 +35,9 @@ class VideoView(Painted):
         self.colours.setAccessibleName("Colour map")
         self.colours.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.colours.move(10, 2)
-        self.colours.currentIndexChanged.connect(self.repaint_all)
+        self.colours.currentIndexChanged.connect(self._recolour)
 
-    def repaint_all(self) -> None:
+    def _recolour(self) -> None:
         self.update()
 
     def _content(self, snapshot: Snapshot) -> object:
@@ -61,7 +61,9 @@ class VideoView(Painted):
         notes += [f"1 pixel in {step}"] * (step > 1)
         for line, note in enumerate(notes):
             write(painter, QRectF(10, 32 + line * LINE, 110, LINE), note, theme().muted)
-        side = min(SIDE_SHARE * (self.width() - 110), (self.height() / 3 - LINE) * 20 / 12)
+        side = max(
+            min(SIDE_SHARE * (self.width() - 110), (self.height() / 3 - LINE) * 20 / 12), 100
+        )
         view = QRectF(110, 2, self.width() - 126 - side, self.height() - 8)
         box = fit(painter, picture(frame, self._black, self._white, colours), view)
 
@@ -82,7 +84,13 @@ class VideoView(Painted):
         pitch = (self.height() - 4) / len(images)
         for row, (title, image) in enumerate(images.items()):
             left = self.width() - side - 8
-            write(painter, QRectF(left, row * pitch, side + 8, LINE), title, theme().muted)
+            write(
+                painter,
+                QRectF(left, row * pitch, side, LINE),
+                title,
+                theme().muted,
+                Qt.AlignmentFlag.AlignHCenter,
+            )
             fit(painter, image, QRectF(left, row * pitch + LINE, side, pitch - LINE - 2))
 
     def _outline(self, painter: QPainter, frame: QRectF, details: np.ndarray) -> None:

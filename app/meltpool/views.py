@@ -42,7 +42,7 @@ class MeltPoolViews(Views):
         self.log: BuildLog | None = None
         self.dialog: TrainingDialog | None = None
         self._names = list(profile.states)  # offered for marks
-        self.signal = self.video = VideoView(profile, self.info)
+        self.video = VideoView(profile, self.info)
         self.why, self.charts = VideoWhy(profile), Charts(profile, self.info)
         self.time_plots = [self.charts]
         risk_title = f"P({profile.states[1]})" if len(profile.states) == 2 else "Risk"
@@ -108,7 +108,7 @@ class MeltPoolViews(Views):
         self.monitor.change(revision=self.monitor.controls.revision + 1)
 
     def train(self) -> None:
-        self.shut_down(timers=False)
+        self._close_dialog()
         self.monitor.transport.set_playing(False)
         self.dialog = TrainingDialog(self.monitor.controls, self.monitor)
         self.dialog.saved.connect(self.monitor.model_chosen)
@@ -117,9 +117,11 @@ class MeltPoolViews(Views):
     def report(self, path: Path) -> None:
         self.monitor.worker.perform(partial(_report, self.monitor.controls, self.alarms.rule, path))
 
-    def shut_down(self, timers: bool = True) -> None:
-        if timers:
-            self._timer.stop()
+    def shut_down(self) -> None:
+        self._timer.stop()
+        self._close_dialog()
+
+    def _close_dialog(self) -> None:
         if self.dialog:
             self.dialog.reject()
 

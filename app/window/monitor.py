@@ -83,7 +83,8 @@ class Monitor(QMainWindow):
             self._frames += 1  # while it plays, the side panels take turns
             sides = sides[self._frames % 2 :: 2]
         self.shown, self.halted = latest, False
-        for panel in (self.views, self.lanes, *sides):
+        self.views.display(latest.snapshot)
+        for panel in (self.lanes, *sides):
             panel.display(latest.snapshot)
         self.status.display(latest, self.controls)
         if latest.snapshot.finished and self.settled:
@@ -107,8 +108,9 @@ class Monitor(QMainWindow):
         self.recording = recording
         self.status.describe(info, profile.caveat)
         if again:  # another channel, or another version of the recording
-            for holder in (self.views, *self.views.time_plots):
-                holder.info = info
+            self.views.info = info
+            for plot in self.views.time_plots:
+                plot.info = info
             self.transport.timeline.duration_s = info.duration_s
             return
         if recording.settings:

@@ -31,7 +31,6 @@ class Place(NamedTuple):
 
 
 class Views(QObject):
-    signal: QWidget
     why: WhyPanel
     why_behind = ""  # the dock that it shares a place with, if any
     time_plots: list[TimePlot]  # those that share the lanes' time axis

@@ -82,11 +82,14 @@ class _Slot:
 
     def launch(self, columns: list[np.ndarray]) -> None:
         self._rows = len(columns[0])
-        np.concatenate(columns, axis=1, out=self._packed[: self._rows])
+        if len(columns) == 1 and columns[0].flags.carray:  # video: torch copies on every core
+            self._host[: self._rows].copy_(torch.from_numpy(columns[0]))
+        else:
+            np.concatenate(columns, axis=1, out=self._packed[: self._rows])
         self._run()
 
     def collect(self) -> np.ndarray:
-        return self._result.numpy()[: self._rows].astype(np.float64)
+        return self._result.numpy()[: self._rows].copy()
 
     def _run(self) -> None:
         self._result = self._apply(self._host[: self._rows])

@@ -34,7 +34,7 @@ class ImportanceSampler:
 
     def __call__(self, observations: Observations) -> Likelihoods:
         columns = (getattr(observations, name) for name in Inputs._fields)
-        result = self._run(Draws.keys(observations.time_s), *columns)
+        result = self._run(Draws.keys(observations.time_s), *columns).astype(np.float64)
         states = self._cvae.shape.states
         return Likelihoods(result[:, :states], result[:, states:-1], result[:, -1])
 

@@ -68,7 +68,7 @@ class LangevinSampler:
         """(K,) the log belief after one observation. `log_prior` includes the context's term."""
         columns = (getattr(observation, name) for name in Inputs._fields)
         belief = self._run(Draws.keys(observation.time_s), log_prior[None], *columns)[0]
-        counts = belief * self._particles + PARTICLE_FLOOR
+        counts = belief.astype(np.float64) * self._particles + PARTICLE_FLOOR
         return np.log(counts / counts.sum())
 
     def _row(self, key: Tensor, log_prior: Tensor, *columns: Tensor) -> Tensor:

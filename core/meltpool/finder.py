@@ -19,13 +19,13 @@ CORE, REACH = 0.08, 0.22  # how far from the brightest point the head and the ta
 
 
 class Pools(NamedTuple):
-    """Each (B, N), but for `heading`."""
+    """Each (B, N), unless marked."""
 
     x: Tensor  # of the head
     y: Tensor
     heading: Tensor  # (B,) radians from the x axis towards the y axis; the tail is opposite
     peak: Tensor  # of the blurred image, above the background
-    background: Tensor
+    background: Tensor  # (B, 1)
     area: Tensor  # above half of the pool's own brightest
     length: Tensor
     width: Tensor
@@ -48,6 +48,8 @@ def find_pools(image: Tensor, cell: float) -> Pools:
     """`image` is (B, N, rows, columns), in cells that are each `cell` wide."""
     y, x = ((torch.arange(side, device=image.device) + 0.5) * cell for side in image.shape[-2:])
     background = image[..., 1::4, 1::4].flatten(2).median(dim=-1).values
+    # Averaged over the window, or its own noise would pass for flicker in every crop.
+    background = background.mean(dim=1, keepdim=True)
     excess = (image - background[..., None, None]).clamp_(min=0)
     blurred = _blur(y) @ excess @ _blur(x)
     peak, brightest = blurred.flatten(2).max(dim=-1)

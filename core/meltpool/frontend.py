@@ -124,7 +124,7 @@ class MeltPoolFrontEnd:
             (0, self._values + DETAILS + 2 + 2 * self._bands + 9 + SCENE**2), np.float32
         )
         if count:
-            result = self._runner(frames)(frames.reshape(count, -1)).astype(np.float32)
+            result = self._runner(frames)(frames.reshape(count, -1))
         time_s = (self._next + window * np.arange(count) + (window - 1) / 2) / self._info.rate_hz
         self._next += len(frames)
         self.latest_s = self._next / self._info.rate_hz

@@ -52,7 +52,7 @@ def test_the_panels_draw_the_states_on_screen(paused):
     monitor = paused().monitor
     shown = {STATE_COLOURS[state] for state in monitor.snapshot.estimates[1:].state}
     assert len(shown) > 1
-    assert shown <= colours(monitor.lanes) & colours(monitor.views.signal)
+    assert shown <= colours(monitor.lanes) & colours(monitor.views.trace)
     assert monitor.now.headline.startswith(
         monitor.recording.profile.titles[monitor.snapshot.estimates.state[-1]]
     )
@@ -128,8 +128,8 @@ def test_clicking_a_beat_explains_it(paused, qtbot):
     window = paused()
     monitor, estimates = window.monitor, window.monitor.snapshot.estimates
 
-    at = QPoint(int(monitor.views.signal.x_of(estimates.time_s[3] + 0.1)), 60)
-    qtbot.mouseClick(monitor.views.signal.viewport(), LEFT, pos=at)
+    at = QPoint(int(monitor.views.trace.x_of(estimates.time_s[3] + 0.1)), 60)
+    qtbot.mouseClick(monitor.views.trace.viewport(), LEFT, pos=at)
 
     assert monitor.why.isVisible()
     assert monitor.why.selected_s == estimates.time_s[3]

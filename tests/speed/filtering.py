@@ -1,6 +1,7 @@
-"""The measurement updates against plain Algorithm 1, on each device that there is."""
+"""The measurement updates against plain Algorithm 1, on the devices named, or on all there are."""
 
 import copy
+import sys
 
 import torch
 
@@ -40,7 +41,7 @@ def main():
     model, day = load_model(), SimulatedEcg(seed=11, duration_s=86400)
     source = ArraySource(day.info, whole(day))
     observations = observe(model, source.samples)
-    for device in ["cpu"] + ["cuda"] * torch.cuda.is_available():
+    for device in sys.argv[1:] or ["cpu"] + ["cuda"] * torch.cuda.is_available():
         measure(model, device, source, observations)
 
 
