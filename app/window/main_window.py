@@ -118,6 +118,7 @@ class MainWindow(QMainWindow):
     def _add_tab(self, controls: Controls) -> None:
         monitor = Monitor(controls, self._memory)
         monitor.worker.failed.connect(self._failed)
+        monitor.worker.refused.connect(self.banner.say)
         monitor.opened.connect(self._opened)
         monitor.model_chosen.connect(self.use_model)
         self.tabs.setCurrentIndex(self.tabs.addTab(monitor, "Opening…"))

@@ -148,7 +148,8 @@ class Monitor(QMainWindow):
         )
         self.docks = self.arrangement.docks
         self._connect()
-        gc.freeze()  # or every full collection would walk through all that the worker imported
+        if not gc.get_freeze_count():
+            gc.freeze()  # or each full collection would walk through all that torch has loaded
         self.opened.emit()
 
     def _connect(self) -> None:

@@ -71,6 +71,7 @@ class Worker(QThread):
     failed = Signal(object)  # BeliefscopeError
     progressed = Signal(str, float)  # what is being done, or "", and its share done, or -1
     performed = Signal(str)
+    refused = Signal(str)  # a task could not be done, and the clock runs on
 
     def __init__(self, controls: Controls, parent: QObject) -> None:
         super().__init__(parent)
@@ -208,9 +209,14 @@ class Worker(QThread):
                 raise Cancelled
             self._report(task, done)
 
-        message = task(self._ready(), progress)
-        self._report("")
-        self.performed.emit(message)
+        try:
+            message = task(self._ready(), progress)
+        except (BeliefscopeError, OSError) as error:
+            self._report("")
+            self.refused.emit(str(error))
+        else:
+            self._report("")
+            self.performed.emit(message)
 
     def _report(self, task: str, done: float = -1) -> None:
         if task or self._task:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +13,7 @@ import numpy as np
 from ..errors import BeliefscopeError, ChoiceNeededError
 
 STILLS = (".png", ".bmp", ".jpg", ".jpeg", ".tif", ".tiff")
+_UNPACKING = threading.Lock()  # Numba's fallback thread pool aborts if two threads enter it
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,8 @@ def photron(path: Path, dataset: str | None) -> Frames:
         # pyMRAW's own loader would unpack the whole file at once.
         data = np.fromfile(raw, np.uint8, (stop - start) * size, offset=start * size)
         data.flags.writeable = False
-        pixels = pyMRAW.nb_read_uint12(data) if stored == 12 else data.view(f"<u{stored // 8}")
+        with _UNPACKING:
+            pixels = pyMRAW.nb_read_uint12(data) if stored == 12 else data.view(f"<u{stored // 8}")
         return pixels.reshape(stop - start, *shape) >> max(spare, 0)
 
     return Frames(facts["Total Frame"], read, facts["Record Rate(fps)"], bits)

@@ -186,7 +186,8 @@ class Replay:
         )
         self._estimates = Estimates.join([self._estimates.between(kept_s, np.inf), estimates])
         self._reconstructions = None
-        self._lag_s = self.position_s - estimates.time_s[-1]
+        if not self._warming_up:
+            self._lag_s = self.position_s - estimates.time_s[-1]
         if not self._noise:
             self._mark(1, estimates.time_s, estimates.state)
             if self._witness:

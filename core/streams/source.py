@@ -100,12 +100,13 @@ def position_at(source: Source, time_s: np.ndarray) -> np.ndarray:
 
 
 def fingerprint(source: Source) -> str:
-    """Identify a channel by its rate, its length and 16 stretches of its samples.
+    """Identify a channel by its rate or frame size, its length, and 16 stretches of it.
 
     It costs the same at any length, and survives renaming and lossless conversion.
     """
     info = source.info
-    digest = hashlib.sha256(f"{info.rate_hz:.4f} {info.samples}".encode())
+    size = info.frame_shape or f"{info.rate_hz:.4f}"  # a video's rate may be typed differently
+    digest = hashlib.sha256(f"{size} {info.samples}".encode())
     count = info.samples_in(1024)
     for start in np.linspace(0, max(info.samples - count, 0), 16, dtype=int).tolist():
         stretch = source.read(start, min(start + count, info.samples))

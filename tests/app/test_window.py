@@ -231,6 +231,18 @@ def test_an_export_is_of_the_untouched_signal_and_opens_again(paused, settle, qt
     assert window.monitor.noise.levels == {}
 
 
+def test_an_export_that_is_refused_leaves_it_playing(windows, settle, qtbot, tmp_path):
+    (tmp_path / "demo-ecg.csv").write_text("my own notes")
+    window = windows("demo:ecg")
+    position_s = settle(window.monitor).position_s
+
+    window.monitor.export(tmp_path)
+
+    qtbot.waitUntil(window.banner.isVisible)
+    qtbot.waitUntil(lambda: window.monitor.snapshot.position_s > position_s + 0.3)
+    assert (tmp_path / "demo-ecg.csv").read_text() == "my own notes"
+
+
 def test_a_long_export_can_be_cancelled(paused, settle, qtbot, tmp_path):
     monitor = paused().monitor
     monitor.filter.method.setCurrentText("gbf-langevin")

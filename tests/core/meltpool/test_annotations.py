@@ -104,6 +104,7 @@ def test_marks_come_back_override_the_table_and_survive_a_torn_line(opened, tmp_
     save_mark(video, 1, 2, "")
 
     assert names(opened()) == ["spatter", "", "pore", "sound"]
+    assert "spatter" in open_source(tmp_path / "a.h5", rate_hz=999).labels.states
 
 
 def test_a_window_takes_its_commonest_label_and_a_tie_goes_to_the_fault(opened):
