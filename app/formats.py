@@ -19,6 +19,10 @@ def moment(seconds: float, step_s: float) -> str:
     return clock(seconds, decimals)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def percent(share: float, decimals: int = 1) -> str:
     return "–" if math.isnan(share) else f"{share:.{decimals}%}"
 

@@ -18,7 +18,7 @@ from core.streams.runfile import Run, is_run_file
 from core.streams.source import Source
 
 from ..cli import complain, filter_settings, hints
-from ..formats import clock, moment, percent
+from ..formats import clock, counted, moment, percent
 from .progress import progress_bar
 
 
@@ -67,7 +67,7 @@ def _summary(result: Run, source: Source, model: Model) -> list[str]:
     profile, labels = domain.profile(model, info), domain.labels(source, model)
     length = moment(info.duration_s, profile.cell_s)
     facts = [
-        f"{len(estimates):,} {profile.noun}s in {length} of {info.channel}",
+        f"{counted(len(estimates), profile.noun)} in {length} of {info.channel}",
         "smoothed" if estimates.smoothed else "causal",
         *(["SIMULATED"] if info.simulated else []),
         *(["WITH ADDED NOISE"] if result.noise else []),

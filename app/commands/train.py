@@ -9,6 +9,7 @@ from core.models.model import check_model_path
 from core.models.plan import TrainingPlan
 
 from ..cli import hints
+from ..formats import counted
 from .progress import progress_bar
 
 
@@ -28,7 +29,9 @@ def run(arguments: Namespace) -> None:
     model.save(out)
 
     facts = model.training
-    print(f"Trained on {facts['recordings']} recordings, {facts['simulated']} of them simulated.")
+    print(
+        f"Trained on {counted(facts['recordings'], 'recording')}; {facts['simulated']} simulated."
+    )
     print("Labels:", ", ".join(f"{state} {count:,}" for state, count in facts["labels"].items()))
     if facts["held_out"]:
         print(f"On data held out in {facts['folds']} folds:")

@@ -14,7 +14,7 @@ from ..window.theme import STATE_COLOURS
 
 COLOUR_MAPS = {"Inferno": "inferno", "Viridis": "viridis", "Grey": "CET-L1"}
 SIGNED, RISK = "signed", "risk"
-UNTRUSTED_GREY = 0xFFB4A9C4
+UNTRUSTED_COLOUR = 0xFFB4A9C4
 
 
 @cache
@@ -25,7 +25,7 @@ def _colours(name: str) -> list[int]:
     }
     colours = pg.ColorMap([0, 0.5, 1], own[name]) if name in own else pg.colormap.get(name)
     table = colours.getLookupTable(nPts=254, alpha=False)
-    return [*(0xFF000000 + table.astype(np.int64) @ [65536, 256, 1]).tolist(), UNTRUSTED_GREY, 0]
+    return [*(0xFF000000 + table.astype(np.int64) @ [65536, 256, 1]).tolist(), UNTRUSTED_COLOUR, 0]
 
 
 def picture(values: np.ndarray, low: float, high: float, colours: str) -> QImage:

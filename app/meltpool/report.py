@@ -117,7 +117,9 @@ def _maps(document: QTextDocument, log: BuildLog, found: Indications) -> str:
         len(layers) > MOST_MAPS
     )
     corner = f"x = {plate.left:.3g}, y = {plate.bottom:.3g} mm"
-    legend = f"Risk 0 {scale} 1; grey is flagged. Each is {plate.side:.3g} mm square, from {corner}"
+    legend = (
+        f"Risk 0 {scale} 1; lilac is flagged. Each is {plate.side:.3g} mm square, from {corner}"
+    )
     return f"<h2>Layer maps</h2><p>{legend} at its lower left.{some}</p>{''.join(rows)}"
 
 

@@ -7,7 +7,7 @@ from core.domains import Profile
 from core.evaluation.metrics import Tally
 from core.streams.snapshot import Snapshot
 
-from ..formats import moment, percent
+from ..formats import counted, moment, percent
 from ..window.theme import colour, state_colour, theme
 from .painted import Painted
 from .timeplot import write
@@ -60,7 +60,7 @@ class ScorePanel(Painted):
             painter.setFont(small)
             write(painter, QRectF(10, index * pitch + 2, FIGURES, LINE), title, theme().muted)
         start = moment(snapshot.scored_from_s, self.profile.cell_s)
-        since = f"{tally.labelled.sum():,} {self.profile.noun}s since {start}"
+        since = f"{counted(tally.labelled.sum(), self.profile.noun)} since {start}"
         footer = QRectF(10, bottom, self.width() - 20, LINE)
         write(painter, footer, since, theme().muted)
         write(painter, footer, "label ↓  estimate →", theme().muted, Qt.AlignmentFlag.AlignRight)

@@ -167,7 +167,7 @@ class Monitor(QMainWindow):
         for key, action in {
             "PgUp": lambda: self._turn(-1),
             "PgDown": lambda: self._turn(1),
-            "Home": lambda: self._seek(self._span_s),
+            "Home": self._to_start,
             "End": lambda: self._seek(float("inf")),
             "+": lambda: self._zoom(True),
             "-": lambda: self._zoom(False),
@@ -199,7 +199,7 @@ class Monitor(QMainWindow):
             and self.snapshot
             and self.snapshot.finished
         ):
-            self._seek(self._span_s)
+            self._to_start()
         if channel or transport.channel.currentText() != self.recording.info.channel:
             channel = transport.channel.currentText()
         self.change(
@@ -213,6 +213,11 @@ class Monitor(QMainWindow):
 
     def _seek(self, position_s: float) -> None:
         self.worker.seek(position_s)
+
+    def _to_start(self) -> None:
+        """The first full screen, unless that is most of the recording."""
+        assert self.recording
+        self._seek(self._span_s if self.recording.info.duration_s > 2 * self._span_s else 0)
 
     def _step(self, forward: bool) -> None:
         self.transport.set_playing(False)

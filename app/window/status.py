@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QLabel, QProgressBar, QPushButton, QSizePolicy, QS
 
 from core.streams.source import SourceInfo
 
+from ..formats import counted
 from .worker import Controls, Published
 
 
@@ -54,7 +55,7 @@ class Status(QStatusBar):
         self._standing = caveat or info.note or f"{info.name}, {info.channel}, {info.rate_hz:,g} Hz"
 
     def show_alarms(self, unacknowledged: int) -> None:
-        self.alarms.setText(f"{unacknowledged:,} ALARM{'S' * (unacknowledged > 1)}")
+        self.alarms.setText(counted(unacknowledged, "alarm").upper())
         self.alarms.setVisible(unacknowledged > 0)
 
     def show_progress(self, task: str, done: float) -> None:

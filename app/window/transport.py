@@ -35,7 +35,7 @@ class Transport(QToolBar):
         self.toggleViewAction().setVisible(False)
         self.playing = True
         self._step_s = profile.cell_s / 10 if profile.cell_s > 0.5 else profile.cell_s
-        self._duration = moment(info.duration_s, 10 * self._step_s)
+        self._duration = moment(info.duration_s, min(10 * self._step_s, info.duration_s / 2))
         self._button(f"Previous {profile.noun}", "Left", "back", lambda: self.stepped.emit(False))
         self.play = self._button("Play or pause", "Space", "pause", self._toggle)
         self._button(f"Next {profile.noun}", "Right", "forward", lambda: self.stepped.emit(True))
