@@ -20,7 +20,7 @@ def moment(seconds: float, step_s: float) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def percent(share: float, decimals: int = 1) -> str:

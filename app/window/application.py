@@ -32,7 +32,7 @@ def prepare(application: QApplication, theme: str) -> GarbageCollector:
     )
     application.setFont(font)
     apply_theme(application, theme if theme in THEMES else "dark")
-    sys.setswitchinterval(0.01)  # the worker lets go of the GIL often; a frame should not have to
+    sys.setswitchinterval(0.02)  # the worker lets go of the GIL often; a frame should not have to
     return GarbageCollector()
 
 
