@@ -58,6 +58,8 @@ class Monitor(QMainWindow):
         self.timer = QTimer(self, interval=FRAME_MS, timerType=Qt.TimerType.PreciseTimer)
         self.timer.timeout.connect(self.refresh)
         self.timer.start()
+        self._painted = QTimer(self, singleShot=True, interval=0)  # it fires after the repaints
+        self._painted.timeout.connect(self._release)
 
     @property
     def snapshot(self) -> Snapshot | None:
@@ -76,12 +78,15 @@ class Monitor(QMainWindow):
     def refresh(self) -> None:
         """Draw the worker's latest snapshot, if it is new."""
         latest = self.worker.latest
-        if not latest or latest is self.shown or not self.recording or not self.isVisible():
+        if not latest or latest is self.shown or not self.recording:
+            return
+        self._painted.start()
+        if not self.isVisible():
             return
         sides: list[Any] = [self.now, self.score, self.noise, self.transport]
         if self.controls.playing and self.shown and self.shown.answers == latest.answers:
             self._frames += 1  # while it plays, the side panels take turns
-            sides = sides[self._frames % 2 :: 2]
+            sides = sides[self._frames % 4 :: 4]
         self.shown, self.halted = latest, False
         self.views.display(latest.snapshot)
         for panel in (self.lanes, *sides):
@@ -242,6 +247,9 @@ class Monitor(QMainWindow):
         if self.docks["why"].isHidden():
             self.why.selected_s = None
             self._hover(None)
+
+    def _release(self) -> None:
+        self.worker.drawn()
 
     def _cancel(self) -> None:
         self.worker.cancel()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import queue
+import threading
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -24,7 +25,7 @@ from core.streams.source import Hints, SourceInfo
 if TYPE_CHECKING:
     from core.streams.replay import Replay
 
-TICK_S = 1 / 60
+LONGEST_FRAME_S = 0.05  # if the window takes longer to draw, the clock moves on without it
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,7 @@ class Worker(QThread):
         # The untouched signal's estimates and their positions, for a domain that keeps a log.
         self.witnessed: queue.SimpleQueue[tuple[Estimates, np.ndarray]] = queue.SimpleQueue()
         self._commands: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._drawn = threading.Event()
         self._cancelled = self._halted = False
         self._answered = 0
         self._controls = controls
@@ -101,6 +103,11 @@ class Worker(QThread):
         self._cancelled = False
         self._ask(lambda: self._perform(task))
 
+    def drawn(self) -> None:
+        """The latest snapshot is on screen. Working between frames, not during them, spares both
+        threads a fight for the GIL."""
+        self._drawn.set()
+
     def cancel(self) -> None:
         self._cancelled = True
 
@@ -112,12 +119,13 @@ class Worker(QThread):
     def _ask(self, command: Callable[[], None]) -> None:
         self.asked += 1
         self._commands.put(command)
+        self._drawn.set()
 
     def run(self) -> None:
         ticked = time.perf_counter()
         while not self.isInterruptionRequested():
             try:
-                moving = self._serve(ticked)
+                moving = self._serve()
                 before, ticked = ticked, time.perf_counter()
                 self._tick(min(ticked - before, 0.25) if moving else 0)
             except Cancelled:
@@ -126,20 +134,18 @@ class Worker(QThread):
                 self._fail(error)
         self._replay = None
 
-    def _serve(self, ticked: float) -> bool:
-        """Wait for the next tick or command, then carry out all commands, so bursts cost one run.
+    def _serve(self) -> bool:
+        """Wait for the next frame or command, then carry out all commands, so bursts cost one run.
 
         Returns whether the clock was running meanwhile.
         """
         replay = None if self._halted else self._replay
         moving = bool(replay and self._controls.playing and not replay.finished)
-        timeout: float | None = None
-        if (replay and replay.busy) or (moving and self._controls.speed == float("inf")):
-            timeout = 0
-        elif moving:
-            timeout = max(ticked + TICK_S - time.perf_counter(), 0)
+        if moving:
+            self._drawn.wait(LONGEST_FRAME_S)
+        self._drawn.clear()
         try:
-            command = self._commands.get(timeout=timeout)
+            command = self._commands.get(block=not (moving or (replay and replay.busy)))
             while True:
                 self._answered += 1
                 self._halted = False

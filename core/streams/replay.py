@@ -19,6 +19,7 @@ from .source import Source, position_at
 
 BUDGET_S = 0.01  # of work per call, after which the rest waits for the next call
 STRIDE_SAMPLES, STRIDE_VALUES = 2**16, 2**21  # the most that is read at once
+LONGEST_LEAP = 2**14  # samples that the clock can move in one call
 
 Witness = Callable[[Estimates, np.ndarray], None]  # takes estimates, and where they were made
 
@@ -90,7 +91,9 @@ class Replay:
         if self._stale:
             self._rewind()
         elif not self.busy:
-            furthest_s = min(stride, 256 * pipeline.filter.rows_at_once) / info.rate_hz
+            furthest_s = (
+                min(stride, LONGEST_LEAP, 256 * pipeline.filter.rows_at_once) / info.rate_hz
+            )
             self.position_s = min(self.position_s + min(seconds, furthest_s), info.duration_s)
             if self._untouched:
                 self._untouched.position_s = self.position_s

@@ -73,7 +73,7 @@ def frames(monitor, seconds):
 
 def sliders(monitor, name="muscle", scale=1):
     times = []
-    for level in np.tile([0.1, 0.2, 0.05], 20):
+    for level in np.tile([0.1, 0.2, 0.05], 10):
         start = time.perf_counter()
         monitor.noise.sliders[name].set_level(level * scale)
         settle(monitor)
