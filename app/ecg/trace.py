@@ -12,7 +12,7 @@ from core.domains import Profile
 from core.streams.snapshot import Snapshot
 from core.streams.source import SourceInfo
 
-from ..panels.timeplot import GUTTER, TimePlot, stretches, write
+from ..panels.timeplot import GUTTER, TimePlot, stamp, stretches, write
 from ..window.theme import ON_STATE, colour, state_colour, theme
 
 CENTRE, RIGHT = Qt.AlignmentFlag.AlignHCenter, Qt.AlignmentFlag.AlignRight
@@ -51,6 +51,9 @@ class EcgTrace(TimePlot):
         return self.area.width() / self.snapshot.span_s / self._speed
 
     def display(self, snapshot: Snapshot) -> None:
+        # When whole screens flash by, nobody can see the antialiasing, so it is left out.
+        leap_s = snapshot.position_s - (self.snapshot or snapshot).position_s
+        self._smooth = snapshot.finished or leap_s < snapshot.span_s or math.isnan(snapshot.lag_s)
         super().display(snapshot)
         samples, rate_hz = snapshot.samples, self.info.rate_hz
         before_s = (snapshot.first_sample + np.arange(len(samples))) / rate_hz - snapshot.position_s
@@ -77,11 +80,10 @@ class EcgTrace(TimePlot):
             )
             curve.setTransform(transform)
 
-    @staticmethod
-    def _draw(curve: pg.PlotCurveItem, x: np.ndarray, y: np.ndarray, shade: object) -> None:
+    def _draw(self, curve: pg.PlotCurveItem, x: np.ndarray, y: np.ndarray, shade: object) -> None:
         curve.setVisible(bool(len(x)))
         if len(x):
-            curve.setData(x, y, connect="finite", pen=shade, antialias=True)
+            curve.setData(x, y, connect="finite", pen=shade, antialias=self._smooth)
 
     def _y_of(self, millivolts: float) -> float:
         return (self.height() + LETTERS) / 2 - (
@@ -105,8 +107,8 @@ class EcgTrace(TimePlot):
     def _under(self, painter: QPainter) -> None:
         snapshot, area = self.snapshot, self.area
         assert snapshot
-        self._backdrop(
-            painter, self._legend, self.info, self._speed, self._gain, self._mm, self._thinned
+        self._backdrop.paint(
+            self, painter, self._legend, self.info, self._speed, self._gain, self._mm, self._thinned
         )
         painter.setClipRect(area)
         square_s = 5 / self._speed
@@ -172,7 +174,7 @@ class EcgTrace(TimePlot):
         ):
             box = QRectF(round(x) - 8, 2, 16, 16)
             painter.fillRect(box, state_colour(state) if state >= 0 else colour(theme().muted))
-            write(painter, box, names[state], ON_STATE, CENTRE, bold=True)
+            stamp(painter, round(x), 10, names[state], ON_STATE, bold=True)
 
 
 def _extremes(

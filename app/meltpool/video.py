@@ -1,6 +1,7 @@
 """The camera's frame with the crop on it, and the model's reconstruction of that crop."""
 
 import math
+import zlib
 
 import numpy as np
 import pyqtgraph as pg
@@ -38,10 +39,13 @@ class VideoView(Painted):
         self.colours.currentIndexChanged.connect(self._recolour)
 
     def _recolour(self) -> None:
-        self.update()
+        if self.snapshot:
+            self.display(self.snapshot)
 
     def _content(self, snapshot: Snapshot) -> object:
-        return id(snapshot)
+        frame = zlib.crc32(snapshot.samples[-1:, ::4, ::4].tobytes())
+        latest = snapshot.estimates.log_belief[-1:].tobytes()
+        return snapshot.first_sample, frame, latest, snapshot.warming_up, self.colours.currentText()
 
     def _paint(self, painter: QPainter, snapshot: Snapshot) -> None:
         if not len(snapshot.samples):

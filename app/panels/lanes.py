@@ -14,7 +14,7 @@ from core.streams.source import SourceInfo
 
 from ..formats import moment
 from ..window.theme import ON_STATE, colour, state_colour, theme
-from .timeplot import GUTTER, TimePlot, fill, stretches, write
+from .timeplot import GUTTER, TimePlot, fill, stamp, stretches, write
 
 CENTRE, RIGHT = Qt.AlignmentFlag.AlignHCenter, Qt.AlignmentFlag.AlignRight
 HEADING, TRUTH_ROW, AXIS = 19, 19, 24  # heights in pixels
@@ -38,8 +38,8 @@ class Lanes(TimePlot):
         truth = QRectF(area.left(), sets.bottom() + HEADING, area.width(), 2 * TRUTH_ROW)
 
         labelled, threshold = bool(snapshot.labels), snapshot.estimates.threshold
-        self._backdrop(
-            painter, lambda onto: self._titles(onto, belief, sets, truth), labelled, threshold
+        self._backdrop.paint(
+            self, painter, lambda onto: self._titles(onto, belief, sets, truth), labelled, threshold
         )
         self._axis(painter, snapshot, truth.bottom())
 
@@ -84,8 +84,7 @@ class Lanes(TimePlot):
             x = self.x_of(tick * step)
             painter.drawLine(QLineF(x, top, x, top + 4))
             if GUTTER + 12 < x < self.width() - 18:
-                box = QRectF(x - 50, top + 4, 100, AXIS - 6)
-                write(painter, box, moment(tick * step, step), theme().muted, CENTRE)
+                stamp(painter, x, top + AXIS / 2 + 1, moment(tick * step, step), theme().muted)
 
     def _cells(self, time_s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's left and right pixel: half way to its neighbours, but never across a gap."""
@@ -193,7 +192,16 @@ class Lanes(TimePlot):
             edges = zip(left[missed], right[missed], strict=True)
             painter.drawRects([QRectF(a + 1, top + 1, b - a - 2, TRUTH_ROW - 2) for a, b in edges])
         names = [*self.profile.letters, "?"]
-        for row in np.flatnonzero(right - left >= LETTER_WIDTH):
-            box = QRectF(left[row], top, right[row] - left[row], TRUTH_ROW)
-            cross = " ✕" if missed[row] and box.width() > 2.4 * LETTER_WIDTH else ""
-            write(painter, box, names[states[row]] + cross, ON_STATE, CENTRE, bold=True)
+        for start, stop, state, miss in zip(
+            *(a.tolist() for a in (left, right, states, missed)), strict=True
+        ):
+            if stop - start >= LETTER_WIDTH:
+                cross = " ✕" if miss and stop - start > 2.4 * LETTER_WIDTH else ""
+                stamp(
+                    painter,
+                    (start + stop) / 2,
+                    top + TRUTH_ROW / 2,
+                    names[state] + cross,
+                    ON_STATE,
+                    bold=True,
+                )

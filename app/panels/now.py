@@ -47,7 +47,13 @@ class NowPanel(Painted):
 
     def _content(self, snapshot: Snapshot) -> object:
         latest = snapshot.estimates[-1:]
-        return self._excuse(snapshot), latest.log_belief.tobytes(), latest.threshold
+        return (
+            self._excuse(snapshot),
+            latest.log_belief.tobytes(),
+            latest.threshold,
+            snapshot.truth[-1:].tolist(),
+            not snapshot.labels,
+        )
 
     def _paint(self, painter: QPainter, snapshot: Snapshot) -> None:
         excuse, latest = self._excuse(snapshot), snapshot.estimates[-1:]

@@ -6,6 +6,8 @@ from PySide6.QtWidgets import QWidget
 from core.domains import Profile
 from core.streams.snapshot import Snapshot
 
+from .backdrop import Backdrop
+
 
 class Painted(QWidget):
     def __init__(self, profile: Profile) -> None:
@@ -13,6 +15,7 @@ class Painted(QWidget):
         self.profile = profile
         self.snapshot: Snapshot | None = None
         self._shown: object = None
+        self._backdrop = Backdrop()
 
     def display(self, snapshot: Snapshot) -> None:
         """Repaints only if what this panel shows has changed."""
@@ -22,10 +25,14 @@ class Painted(QWidget):
             self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        if self.snapshot:
+        if snapshot := self.snapshot:
+
+            def draw(onto: QPainter) -> None:
+                onto.setRenderHint(QPainter.RenderHint.Antialiasing)
+                self._paint(onto, snapshot)
+
             with QPainter(self) as painter:
-                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-                self._paint(painter, self.snapshot)
+                self._backdrop.paint(self, painter, draw, self._shown)
 
     def _content(self, snapshot: Snapshot) -> object:
         raise NotImplementedError

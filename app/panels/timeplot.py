@@ -1,6 +1,7 @@
 """The plots that share the time axis and its cursor."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from PySide6.QtGui import (
     QBrush,
     QColor,
     QFont,
+    QFontMetrics,
     QMouseEvent,
     QPainter,
     QPixmap,
@@ -24,6 +26,7 @@ from core.streams.snapshot import Snapshot
 from core.streams.source import SourceInfo
 
 from ..window.theme import colour, theme
+from .backdrop import Backdrop
 
 GUTTER, MARGIN = 124, 8  # pixels to the left and right of the time axis
 _BOXES = PrimitiveArray(QRectF, 4)
@@ -61,7 +64,7 @@ class TimePlot(pg.GraphicsView):
     def __init__(self, profile: Profile, info: SourceInfo) -> None:
         super().__init__(background=None)
         self.profile, self.info = profile, info
-        self._drawn: tuple[object, QPixmap] = None, QPixmap()
+        self._backdrop = Backdrop()
         self.cursor_s: float | None = None
         self.selected_s: float | None = None
         self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
@@ -134,21 +137,6 @@ class TimePlot(pg.GraphicsView):
         if steps := event.angleDelta().y():
             self.zoomed.emit(steps > 0)
 
-    def _backdrop(
-        self, painter: QPainter, draw: Callable[[QPainter], None], *depends_on: object
-    ) -> None:
-        """Paint what seldom changes from a copy, since text is slow to draw."""
-        ratio = self.devicePixelRatio()
-        if self._drawn[0] != (key := (self.size(), ratio, theme(), depends_on)):
-            copy = QPixmap(self.size() * ratio)
-            copy.setDevicePixelRatio(ratio)
-            copy.fill(colour(theme().panel))
-            with QPainter(copy) as onto:
-                onto.setFont(self.font())
-                draw(onto)
-            self._drawn = key, copy
-        painter.drawPixmap(0, 0, self._drawn[1])
-
     def _time_at(self, event: QMouseEvent) -> float | None:
         if not self.snapshot or not self.area.contains(event.position()):
             return None
@@ -189,6 +177,26 @@ def write(
         font.setWeight(QFont.Weight.Bold if bold else QFont.Weight.Normal)
         painter.setFont(font)
     painter.drawText(box, align | Qt.AlignmentFlag.AlignVCenter, text)
+
+
+def stamp(painter: QPainter, x: float, y: float, text: str, shade: str, bold: bool = False) -> None:
+    """Short text centred on a point, from a cached picture: for what is drawn on every frame."""
+    picture = _picture(text, shade, bold, painter.device().devicePixelRatio())
+    size = picture.deviceIndependentSize()
+    painter.drawPixmap(round(x - size.width() / 2), round(y - size.height() / 2), picture)
+
+
+@lru_cache(256)
+def _picture(text: str, shade: str, bold: bool, ratio: float) -> QPixmap:
+    font = QFont()
+    font.setBold(bold)
+    size = QFontMetrics(font).size(0, text)
+    picture = QPixmap(size * ratio)
+    picture.setDevicePixelRatio(ratio)
+    picture.fill(Qt.GlobalColor.transparent)
+    with QPainter(picture) as painter:
+        write(painter, QRectF(0, 0, size.width(), size.height()), text, shade, bold=bold)
+    return picture
 
 
 def fill(

@@ -46,7 +46,8 @@ class WhyPanel(Painted):
         return True
 
     def _content(self, snapshot: Snapshot) -> object:
-        return self.selected_s, snapshot.estimates.log_belief[self.row].tobytes()
+        seen = snapshot.reconstructions.observed[self.row].tobytes(), snapshot.truth[self.row]
+        return self.selected_s, snapshot.estimates.log_belief[self.row].tobytes(), seen
 
     def _paint(self, painter: QPainter, snapshot: Snapshot) -> None:
         estimates, row, titles = snapshot.estimates, self.row, self.profile.titles
