@@ -181,8 +181,8 @@ class MainWindow(QMainWindow):
     def _opened(self) -> None:
         monitor = self.sender()
         if isinstance(monitor, Monitor) and monitor.recording:
-            kind, models = monitor.recording.info.kind, monitor.controls.models
-            self._models[kind] = models.get(kind, models.get(""))
+            kind = monitor.recording.info.kind
+            self._models[kind] = monitor.controls.model_for(kind)
             if monitor.recording.profile.caveat:
                 self.banner.say(monitor.recording.profile.caveat)
         self._retitle()

@@ -42,6 +42,9 @@ class Controls:
     speed: float = 0.0  # 0 is the domain's own pace, and infinite is flat out
     playing: bool = True
 
+    def model_for(self, domain: str) -> Path | None:
+        return self.models.get(domain, self.models.get(""))
+
 
 @dataclass(frozen=True)
 class Opened:
@@ -190,11 +193,7 @@ class Worker(QThread):
         torch.set_num_threads(max(QThread.idealThreadCount() // 2, 1))  # the rest is the GUI's
         torch.set_flush_denormal(True)
         kind = source.info.kind
-        model = (
-            before.model
-            if before
-            else load_model(controls.models.get(kind, controls.models.get("")), kind)
-        )
+        model = before.model if before else load_model(controls.model_for(kind), kind)
         logged = get_domain(kind).logged
         witness = (lambda *pair: self.witnessed.put(pair)) if logged else None
         self._replay = replay = Replay(source, model, controls.settings, witness)

@@ -14,7 +14,7 @@ from ..filtering.tables import Observations
 from ..models.card import describe_training
 from ..models.model import Model
 from ..models.plan import TrainingPlan
-from ..models.training import Examples, train_cvae
+from ..models.training import CHAIN_SHRINKAGE, Examples, train_cvae
 from ..models.validation import Recording, cross_validate
 from ..progress import Progress
 from ..streams.source import Labels, Source, fingerprint
@@ -29,7 +29,6 @@ from .resampling import RATE_HZ, resample
 # At an effort of one.
 EXCERPTS, DETECTOR_STEPS, CVAE_STEPS = 4000, 6000, 5000
 BEATLESS_SHARE = 0.15  # of the detector's excerpts
-CHAIN_SHRINKAGE = 0.5
 
 
 def train(
@@ -90,9 +89,8 @@ def train(
     scores = scoring.scores(sum(tallies, Tally.empty(len(STATES)))) if held_out else {}
     labels = np.concatenate([patient.labels.state for patient in patients])
     facts = describe_training(sources, plan, STATES, labels, len(held_out), scores)
-    facts["fingerprints"] = sorted(
-        {*fingerprints, *(base.training["fingerprints"] if base else ())}
-    )
+    if base:  # its detector has seen its recordings
+        facts["fingerprints"] = sorted({*facts["fingerprints"], *base.training["fingerprints"]})
     return replace(model, training=facts | {"recorded_noise": bool(recorded_noise)})
 
 

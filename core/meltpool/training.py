@@ -14,7 +14,7 @@ from ..filtering.tables import Estimates, Flag
 from ..models.card import describe_training
 from ..models.model import Model
 from ..models.plan import TrainingPlan
-from ..models.training import Examples, train_cvae
+from ..models.training import CHAIN_SHRINKAGE, Examples, train_cvae
 from ..models.validation import Recording, cross_validate, least_familiarity
 from ..progress import Progress
 from ..streams.source import Labels, Source
@@ -29,7 +29,6 @@ DEPARTURE = "departure"
 EXAMPLES = 24_000  # varied windows, at an effort of one
 FEWEST_STEPS, MOST_STEPS, WINDOWS_PER_STEP = 200, 2000, 6
 FEWEST_WINDOWS, MOST_COPIES = 40, 12
-CHAIN_SHRINKAGE = 0.5
 # The shipped model's simulated builds, in W and m/s.
 STANDARD_SETTINGS = [(w, v) for w in (150, 250, 350, 450, 550) for v in (0.45, 0.7, 1.0, 1.4, 1.9)]
 

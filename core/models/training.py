@@ -17,6 +17,7 @@ from .cvae import Cvae, CvaeShape, Inputs
 from .optimise import optimise
 
 BATCH = 256
+CHAIN_SHRINKAGE = 0.5  # see Chain.estimate
 ELBO_WEIGHT = 0.8  # of the ELBO per value
 SYNTHETIC = -1  # the group of examples that stand for no real recording
 SYNTHETIC_SHARE = 0.15  # of each state's draws, beside the real ones
