@@ -21,16 +21,18 @@ if TYPE_CHECKING:
 COMMANDS = {
     "info": "describe a recording",
     "analyze": "filter recordings, and write their estimates",
+    "record": "capture a live source to a run file, until stopped",
     "train": "train a model on labelled recordings",
     "simulate": "write a labelled, simulated recording",
-    "report": "write the build report of a melt-pool run",
+    "report": "write the Holter or build report of a run",
     "evaluate": "score a model on a public test set",
     "fetch": "download a public data set into the data folder",
 }
 INPUT = (
-    "a WFDB record, a video, a folder of frames, a run file, demo:ecg, demo:holter, demo:meltpool "
-    "or physionet://mitdb/1.0.0/233"
+    "an ECG (WFDB, EDF, BDF, ISHNE, CSV), a video, a folder of frames, a run file, demo:ecg, "
+    "demo:holter, demo:meltpool or physionet://mitdb/1.0.0/233"
 )
+LIVE = "lsl://NAME, serial://PORT, camera://0, rtsp://..., genicam://ID or watch://FOLDER"
 
 
 class Parser(argparse.ArgumentParser):
@@ -59,7 +61,9 @@ def run(argv: Sequence[str]) -> int:
 
 
 def complain(error: object) -> None:
-    print("beliefscope:", *str(error).split(), file=sys.stderr)
+    from core.live.addresses import redacted
+
+    print("beliefscope:", *redacted(str(error)).split(), file=sys.stderr)
 
 
 def filter_settings(arguments: argparse.Namespace) -> FilterSettings:
@@ -70,7 +74,7 @@ def filter_settings(arguments: argparse.Namespace) -> FilterSettings:
 def hints(arguments: argparse.Namespace) -> "Hints":
     from core.streams.source import Hints
 
-    return Hints(arguments.lead, arguments.fps, arguments.pixel, arguments.labels)
+    return Hints(arguments.lead, arguments.fps, arguments.pixel, arguments.labels, arguments.unit)
 
 
 def _window_parser() -> Parser:
@@ -82,7 +86,10 @@ def _window_parser() -> Parser:
         epilog=f"commands, each with its own --help:\n{listing}\n\n{DISCLAIMER}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("inputs", nargs="*", metavar="INPUT", help=INPUT)
+    parser.add_argument("inputs", nargs="*", metavar="INPUT", help=f"{INPUT}; or {LIVE}")
+    parser.add_argument("--out", type=Path, metavar="DIR|F.h5", help="where live input is recorded")
+    parser.add_argument("--no-record", action="store_true", help="do not record live input")
+    _add_alarm_options(parser)
     parser.add_argument("--screenshot", type=Path, metavar="F.png", help="save the window and exit")
     parser.add_argument("--theme", choices=("dark", "light"))
     parser.add_argument("--version", action="version", version=f"beliefscope {VERSION}")
@@ -102,6 +109,12 @@ def _command_parser(name: str) -> Parser:
         case "analyze":
             add("inputs", nargs="+", metavar="INPUT", help=f"{INPUT}, or a folder of records")
             add("--out", type=Path, required=True, metavar="DIR", help="for <stem>.csv and .h5")
+        case "record":
+            add("input", metavar="INPUT", help=f"{LIVE}; or a recording, to play at its own pace")
+            add("--out", type=Path, required=True, metavar="F.h5", help="it must not exist")
+            add("--duration", type=float, metavar="SECONDS", help="default: until Ctrl+C")
+            _add_alarm_options(parser)
+            _add_filter_options(parser, noise=False)
         case "train":
             add("inputs", nargs="*", metavar="INPUT", help="without any, rebuild the shipped model")
             add("--out", type=Path, required=True, metavar="MODEL")
@@ -136,7 +149,7 @@ def _command_parser(name: str) -> Parser:
             add("dataset", metavar="DATASET", help="mitdb, svdb or nstdb")
     if name in ("info", "evaluate"):
         add("--json", action="store_true", help="print JSON")
-    if name in ("info", "analyze", "train"):
+    if name in ("info", "analyze", "record", "train"):
         _add_hints(parser)
     if name in ("analyze", "evaluate"):
         add("--causal", action="store_true", help="do not smooth: estimate as a live run would")
@@ -147,10 +160,19 @@ def _command_parser(name: str) -> Parser:
 
 def _add_hints(parser: Parser) -> None:
     add = parser.add_argument
-    add("--lead", "--dataset", metavar="NAME", help="an ECG's lead, or an HDF5 file's video")
-    add("--fps", type=float, help="a video's frame rate, if it does not state it")
+    add("--lead", "--dataset", metavar="NAME", help="ECG leads, as II,V1; or an HDF5 file's video")
+    add(
+        "--fps", "--rate", type=float, metavar="HZ", help="the rate, if the input does not state it"
+    )
+    add("--unit", help="an ECG's unit, if it does not state it: uV, mV, or a count's, as 4.44uV")
     add("--pixel", type=float, metavar="UM", help="a video's pixel size in micrometres")
     add("--labels", type=Path, metavar="CSV", help="a video's labels, spans or CT pores")
+
+
+def _add_alarm_options(parser: Parser) -> None:
+    add, example = parser.add_argument, "like pause=3,slow=35,fast=160 or risk=0.9"
+    add("--limits", type=_levels, default={}, help=f"of the alarms, {example}")
+    add("--sound", action="store_true", help="beep at each alarm")
 
 
 def _add_shared_options(parser: Parser) -> None:
@@ -159,24 +181,21 @@ def _add_shared_options(parser: Parser) -> None:
     parser.add_argument("--device", choices=DEVICES, default=FilterSettings.device)
 
 
-def _add_filter_options(parser: Parser) -> None:
+def _add_filter_options(parser: Parser, noise: bool = True) -> None:
     add = parser.add_argument
     add("--method", choices=METHODS, default=FilterSettings.method)
     add("--prior-weight", type=float, default=FilterSettings.prior_weight, metavar="W")
     add("--threshold", type=float, default=FilterSettings.threshold, help="of the uncertainty set")
     add("--particles", type=int, metavar="N")
-    add(
-        "--noise",
-        type=_noise,
-        default={},
-        help="a level of white noise, or like muscle=0.2,dropout=5",
-    )
+    if noise:
+        example = "like muscle=0.2,dropout=5"
+        add("--noise", type=_levels, default={}, help=f"a level of white noise, or {example}")
     _add_shared_options(parser)
 
 
-def _noise(text: str) -> dict[str, float]:
+def _levels(text: str) -> dict[str, float]:
     terms = (term.rpartition("=") for term in text.split(","))
     try:
         return {name.strip().lower() or "white": float(level) for name, _, level in terms}
     except ValueError:
-        raise argparse.ArgumentTypeError("write it like 0.1 or muscle=0.2,dropout=5") from None
+        raise argparse.ArgumentTypeError("write it like NAME=0.2,OTHER=5") from None

@@ -14,11 +14,13 @@ if TYPE_CHECKING:
     from .filtering.tables import Flag as Flag
     from .inputs import load_model as load_model
     from .inputs import open_source as open_source
+    from .live.capture import Capture as Capture
     from .pipeline import Pipeline as Pipeline
     from .streams.runfile import read_run as read_run
 
 _HOMES = {
     "BeliefscopeError": "errors",
+    "Capture": "live.capture",
     "Estimates": "filtering.tables",
     "FilterSettings": "filtering.settings",
     "Flag": "filtering.tables",

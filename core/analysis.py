@@ -9,13 +9,13 @@ from .domains import get_domain
 from .errors import BeliefscopeError
 from .evaluation.matching import truth_at
 from .filtering.settings import FilterSettings
-from .filtering.tables import Estimates
+from .filtering.tables import MISSING, Estimates
 from .inputs import load_model
 from .models.model import Model
 from .pipeline import Pipeline
 from .progress import Progress, silent
 from .streams.runfile import Run
-from .streams.source import Source, chunks, fingerprint, position_at
+from .streams.source import Source, fingerprint, position_at
 
 
 def analyze(
@@ -33,6 +33,8 @@ def analyze(
     With `reference_times` the times of the labels, but never their states, replace detection.
     """
     info = source.info
+    if info.live:
+        raise BeliefscopeError("The capture is still running. Stop it first.")
     model = model or load_model(domain=info.kind)
     if model.domain != info.kind:
         raise BeliefscopeError(f"This is a model for {model.domain}, not for {info.kind}.")
@@ -41,34 +43,42 @@ def analyze(
         raise BeliefscopeError(f"{info.address} has no labels to take reference times from.")
     known_times = labels.time_s if labels and reference_times else None
     pipeline = Pipeline(model, info, settings, noise, known_times)
-    profile, settings = pipeline.profile, pipeline.filter.settings
-
-    parts, missing = [], 0
+    profile, parts = pipeline.profile, []
     # A slow method gets short chunks, so that it reports progress and can be cancelled.
-    for chunk in chunks(
-        source, min(2**20, 2**12 * pipeline.filter.rows_at_once, info.samples_in(2**26))
-    ):
+    stride = min(2**19, 2**12 * pipeline.filter.rows_at_once, info.samples_in(2**26))
+    while pipeline.fed < info.samples:
         progress(f"Analysing {info.name}", pipeline.fed / info.samples)
-        missing += int(np.isnan(chunk).sum()) if chunk.ndim == 1 else 0
-        parts.append(pipeline.feed(chunk))
+        stop = min(pipeline.fed + stride, info.samples)
+        parts.append(pipeline.filter.step(pipeline.observe(source, stop)))
     estimates = Estimates.join([*parts, pipeline.finish()])
+    del parts
     if not len(estimates):
         raise BeliefscopeError(
             f"No {profile.noun}s were found in {info.channel} of {info.address}: "
             "it is flat, missing, all noise, or another kind of signal."
         )
+    return replace(
+        describe_run(source, pipeline, estimates if causal else pipeline.smooth(estimates)),
+        reference_times=reference_times,
+        truth=truth_at(estimates.time_s, labels, profile.match_s),
+    )
+
+
+def describe_run(source: Source, pipeline: Pipeline, estimates: Estimates) -> Run:
+    model, conditions = pipeline.filter.model, pipeline.front_end.conditions
     return Run(
-        source=info,
+        source=source.info,
         source_fingerprint=fingerprint(source),
         model_fingerprint=model.fingerprint,
         model_training={k: v for k, v in model.training.items() if k != "fingerprints"},
         front_end=model.front_end,
-        settings=replace(settings, device=pipeline.filter.device.type),
-        noise={name: level for name, level in (noise or {}).items() if level},
-        reference_times=reference_times,
-        missing_s=missing / info.rate_hz,
-        caveat=profile.caveat,
+        settings=replace(pipeline.filter.settings, device=pipeline.filter.device.type),
+        noise={name: level for name, level in pipeline.noise.levels.items() if level},
+        reference_times=False,
+        missing_s=float(np.diff(conditions.spans([MISSING], source.info.duration_s)).sum()),
+        caveat=pipeline.profile.caveat,
         position=position_at(source, estimates.time_s),
-        estimates=estimates if causal else pipeline.smooth(estimates),
-        truth=truth_at(estimates.time_s, labels, profile.match_s),
+        estimates=estimates,
+        truth=np.full(len(estimates), -1),
+        conditions=conditions,
     )

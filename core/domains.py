@@ -9,7 +9,7 @@ import importlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from .errors import BeliefscopeError
 
@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     import numpy as np
     import torch
 
-    from .filtering.tables import Observations
+    from .filtering.tables import Conditions, Estimates, Observations
+    from .live.alarms import EventLog, Watchman
     from .models.model import Model
     from .models.plan import TrainingPlan
     from .progress import Progress
@@ -34,9 +35,28 @@ class FrontEnd(Protocol):
     def latest_s(self) -> float:
         """When it last saw something to observe, passed on yet or not."""
 
+    @property
+    def conditions(self) -> Conditions:
+        """How the signal has been so far, whether or not there was anything to observe."""
+
     def feed(self, samples: np.ndarray) -> Observations: ...
 
+    def skip(self, count: int) -> Observations:
+        """This many samples are missing."""
+
     def finish(self) -> Observations: ...
+
+
+class Limit(NamedTuple):
+    """A threshold of an alarm."""
+
+    name: str
+    title: str
+    unit: str
+    default: float
+    low: float
+    high: float
+    step: float
 
 
 @dataclass(frozen=True)
@@ -56,6 +76,8 @@ class Profile:
     raw_s: float  # the most of that for which the screen needs the samples themselves
     warm_up_s: float  # how much signal the front end needs to adapt fully
     pace: float = 1.0  # the share of real time at which an eye can follow it
+    conditions: tuple[str, ...] = ("",)  # in words; the first is a signal as it should be
+    limits: tuple[Limit, ...] = ()
     idle: str = ""  # what an idle flag means
     caveat: str = ""  # what is wrong with using this model here, if anything
 
@@ -70,7 +92,15 @@ class Domain(Protocol):
     def claims(self, address: str) -> bool:
         """Whether this looks like one of the domain's inputs."""
 
+    def is_recording(self, path: Path) -> bool:
+        """Whether a file that was found in a folder, not named by the user, is one of them."""
+
     def open(self, address: str, hints: Hints) -> Source: ...
+
+    def adopt(self, capture: Source, hints: Hints) -> Source:
+        """A live capture's samples, with the user's labels and choice of channels."""
+
+    def watchman(self, profile: Profile, log: EventLog) -> Watchman: ...
 
     def profile(self, model: Model, info: SourceInfo) -> Profile: ...
 
@@ -85,6 +115,9 @@ class Domain(Protocol):
         device: torch.device,
         known_times: np.ndarray | None,
     ) -> FrontEnd: ...
+
+    def with_hindsight(self, model: Model, estimates: Estimates) -> Estimates:
+        """Revise the likelihoods, flags and details of a whole recording, before smoothing."""
 
     def to_signal(
         self, observations: Observations, values: np.ndarray

@@ -12,6 +12,10 @@ class UnknownRateError(BeliefscopeError):
     """The recording states no rate, so the user has to."""
 
 
+class UnknownUnitError(BeliefscopeError):
+    """The signal's unit is not stated, or cannot be right."""
+
+
 class ChoiceNeededError(BeliefscopeError):
     """The file holds several channels, and none is the obvious one."""
 
@@ -22,11 +26,16 @@ class ChoiceNeededError(BeliefscopeError):
 
 
 @contextmanager
-def explained(problem: str) -> Iterator[None]:
-    """Around a library's reader, which may report a bad file with any type of exception."""
+def explained(problem: str, cause: bool = True) -> Iterator[None]:
+    """Around a library's reader, which may report a bad file with any type of exception.
+
+    Leave the `cause` out where its text could quote a name or a password.
+    """
     try:
         yield
     except BeliefscopeError:
         raise
     except Exception as error:
+        if not cause:
+            raise BeliefscopeError(f"{problem}.") from None
         raise BeliefscopeError(f"{problem} ({error}).") from error

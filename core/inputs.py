@@ -8,9 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .domains import all_domains
+from .domains import all_domains, get_domain
 from .errors import BeliefscopeError
+from .live.addresses import redacted, scheme_of
 from .paths import ASSETS
+from .streams.captured import CapturedSource
 from .streams.runfile import is_run_file, read_run
 from .streams.source import Hints, Source, fingerprint
 
@@ -25,14 +27,19 @@ def open_source(
     rate_hz: float | None = None,
     pixel_um: float | None = None,
     labels: str | os.PathLike[str] | None = None,
+    unit: str | None = None,
 ) -> Source:
     """Open a recording, a demo, or the recording that a run file was made from."""
-    return open_hinted(
-        os.fspath(address), Hints(channel, rate_hz, pixel_um, Path(labels) if labels else None)
-    )
+    hints = Hints(channel, rate_hz, pixel_um, Path(labels) if labels else None, unit)
+    return open_hinted(os.fspath(address), hints)
 
 
 def open_hinted(address: str, hints: Hints) -> Source:
+    if scheme_of(address):
+        raise BeliefscopeError(f"{redacted(address)} is live. Capture it with: beliefscope record")
+    if is_run_file(Path(address), captured=True):
+        capture = CapturedSource(Path(address))
+        return get_domain(capture.info.kind).adopt(capture, hints)
     if is_run_file(Path(address)):
         return _source_of_run(Path(address), hints)
     domains = all_domains()
@@ -43,7 +50,7 @@ def open_hinted(address: str, hints: Hints) -> Source:
         demos = ", ".join(demo for domain in domains for demo in domain.demos)
         raise BeliefscopeError(f"There is no {address}. The demos are {demos}.")
     if not Path(address).exists():
-        raise BeliefscopeError(f"{_without_password(address)} does not exist.")
+        raise BeliefscopeError(f"{redacted(address)} does not exist.")
     kinds = ", ".join(suffix for domain in domains for suffix in domain.suffixes)
     raise BeliefscopeError(f"{address} is not a recording. Open a {kinds} file or a run file.")
 
@@ -51,12 +58,11 @@ def open_hinted(address: str, hints: Hints) -> Source:
 def expand_folders(addresses: Sequence[str]) -> list[str]:
     """Replace each folder by the recordings directly inside it, unless it is one itself."""
     domains, expanded = all_domains(), []
-    suffixes = {suffix for domain in domains for suffix in domain.suffixes}
     for address in addresses:
         found = [address]
         if Path(address).is_dir():
-            inside = [path for path in Path(address).iterdir() if path.suffix.lower() in suffixes]
-            found = sorted(str(path) for path in inside if not is_run_file(path))
+            inside = [p for p in Path(address).iterdir() if any(d.is_recording(p) for d in domains)]
+            found = sorted(str(path) for path in inside if _holds_samples(path))
             # A picture or two beside the recordings does not make the folder a video.
             pictures = all(path.lower().endswith((".tif", ".tiff")) for path in found)
             if pictures and any(domain.claims(address) for domain in domains):
@@ -79,11 +85,17 @@ def load_model(path: str | os.PathLike[str] | None = None, domain: str = "ecg") 
 
 def _source_of_run(path: Path, hints: Hints) -> Source:
     run = read_run(path)
-    stored = Hints(run.source.channel, run.source.rate_hz, run.source.pixel_um, hints.labels)
+    stored = Hints(
+        run.source.channel,
+        run.source.rate_hz,
+        run.source.pixel_um,
+        hints.labels,
+        run.source.given_unit or None,
+    )
     moved = path.with_name(Path(run.source.address).name)
     for address in (run.source.address, str(moved)):
         try:
-            if is_run_file(Path(address)) or "://" in address:
+            if not _holds_samples(Path(address)) or "://" in address:
                 continue
             source = open_hinted(address, stored)
         except BeliefscopeError:
@@ -100,6 +112,5 @@ def _source_of_run(path: Path, hints: Hints) -> Source:
     )
 
 
-def _without_password(address: str) -> str:
-    scheme, mark, rest = address.partition("://")
-    return f"{scheme}{mark}{rest.rpartition('@')[2]}"
+def _holds_samples(path: Path) -> bool:
+    return not is_run_file(path) or is_run_file(path, captured=True)

@@ -1,6 +1,8 @@
 """Where the shipped models and the public data live."""
 
+import itertools
 import os
+from datetime import datetime
 from pathlib import Path
 
 import platformdirs
@@ -16,3 +18,15 @@ def data_folder() -> Path:
 def marks_folder() -> Path:
     """Where labels made in the window are kept, apart from the recordings that they are for."""
     return platformdirs.user_data_path("beliefscope") / "marks"
+
+
+def recordings_folder() -> Path:
+    """Where the window records live captures, unless the user chooses another place."""
+    return platformdirs.user_documents_path() / "Beliefscope"
+
+
+def new_recording(folder: Path, stem: str) -> Path:
+    """A name with the date and time, which no file has."""
+    stem = f"{stem}-{datetime.now():%Y-%m-%d-%H%M%S}"
+    paths = (folder / f"{stem}{f'-{n}' * (n > 1)}.h5" for n in itertools.count(1))
+    return next(path for path in paths if not path.exists())

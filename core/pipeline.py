@@ -1,16 +1,19 @@
 """Samples to estimates. Replay and batch analysis are this at different chunk sizes."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from .domains import get_domain
 from .filtering.filter import Filter
 from .filtering.settings import FilterSettings
-from .filtering.tables import Estimates
+from .filtering.smoothing import smooth
+from .filtering.tables import Estimates, Observations
 from .models.model import Model
+from .streams.gaps import NO_GAPS
 from .streams.noise import Noise
-from .streams.source import SourceInfo
+from .streams.source import Source, SourceInfo
 
 
 class Pipeline:
@@ -51,6 +54,23 @@ class Pipeline:
         start, self.fed = self.fed, self.fed + len(samples)
         return self.noise.apply(samples, start, self._info.rate_hz)
 
+    def skip(self, count: int) -> Observations:
+        """Pass over missing samples. Returns what was waiting for them."""
+        self.fed += count
+        return self.front_end.skip(count)
+
+    def observe(self, source: Source, stop: int) -> Observations:
+        """Take the source's samples, and its gaps, up to `stop`."""
+        pieces = list(getattr(source, "gaps", NO_GAPS).split(self.fed, stop))
+        return Observations.join(
+            [
+                self.skip(last - first)
+                if held is None
+                else self.front_end.feed(self.spoil(source.read(first, last)))
+                for first, last, held in pieces or [(stop, stop, 0)]
+            ]
+        )
+
     def feed(self, samples: np.ndarray) -> Estimates:
         """The estimates that this chunk completes, which may be none."""
         return self.filter.step(self.front_end.feed(self.spoil(samples)))
@@ -61,4 +81,6 @@ class Pipeline:
 
     def smooth(self, estimates: Estimates) -> Estimates:
         """Revise all the estimates of a recording by what came after each."""
-        return self.filter.smooth(estimates)
+        if estimates.smoothed or not len(estimates):
+            return replace(estimates, smoothed=True)
+        return smooth(self.filter.chain, self.domain.with_hindsight(self.filter.model, estimates))

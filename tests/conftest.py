@@ -15,6 +15,7 @@ settings.load_profile("quick")
 @pytest.fixture(autouse=True)
 def marks_elsewhere(tmp_path, monkeypatch):
     monkeypatch.setattr("platformdirs.user_data_path", lambda name: tmp_path / "user data")
+    monkeypatch.setattr("platformdirs.user_documents_path", lambda: tmp_path / "documents")
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,7 @@ import numpy as np
 import wfdb
 
 from core import Estimates, Pipeline
-from core.ecg.frontend import EcgFrontEnd, detector_of
+from core.ecg.frontend import EcgFrontEnd, Networks
 from core.ecg.simulator import SimulatedEcg
 from core.filtering.tables import Observations
 
@@ -15,9 +15,9 @@ def whole(source):
 
 
 def simulated(duration_s=120, script=None, seed=3):
-    """(samples at 360 Hz, labels) of a patient that no training excerpt used."""
+    """(lead II at 360 Hz, labels) of a patient that no training excerpt used."""
     source = SimulatedEcg(seed, duration_s, script)
-    return whole(source), source.labels
+    return whole(source)[:, 0], source.labels
 
 
 def causal(model, samples, rate_hz=360, cuts=(), **options):
@@ -27,7 +27,7 @@ def causal(model, samples, rate_hz=360, cuts=(), **options):
 
 
 def observe(model, samples, rate_hz=360):
-    front_end = EcgFrontEnd(rate_hz, detector_of(model))
+    front_end = EcgFrontEnd(rate_hz, Networks.of(model))
     return Observations.join([front_end.feed(samples), front_end.finish()])
 
 

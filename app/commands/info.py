@@ -2,11 +2,14 @@
 
 import json
 from argparse import Namespace
-from dataclasses import asdict
+from contextlib import closing
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from core.inputs import open_hinted
+from core.live.addresses import scheme_of
+from core.live.device import connect
 from core.streams.runfile import is_run_file, read_run
 
 from ..cli import hints
@@ -23,7 +26,14 @@ def run(arguments: Namespace) -> None:
             "settings": asdict(stored.settings),
             "noise": stored.noise,
             "model_fingerprint": stored.model_fingerprint,
+            "missing_s": stored.missing_s,
+            "events": [event._asdict() for event in stored.events]
+            if arguments.json
+            else len(stored.events),
         }
+    elif scheme_of(arguments.input):
+        with closing(connect(arguments.input, hints(arguments))) as device:
+            info, extra = replace(device.info, live=True), {}
     else:
         source = open_hinted(arguments.input, hints(arguments))
         info, extra = source.info, {"labels": len(source.labels.state) if source.labels else 0}

@@ -9,6 +9,7 @@ from PySide6.QtGui import QPainter, QPixmap
 from PySide6.QtWidgets import QGraphicsRectItem
 
 from core.domains import Profile
+from core.ecg.details import LEAD
 from core.streams.snapshot import Snapshot
 from core.streams.source import SourceInfo
 
@@ -19,13 +20,14 @@ CENTRE, RIGHT = Qt.AlignmentFlag.AlignHCenter, Qt.AlignmentFlag.AlignRight
 SPEEDS = (100, 50, 25, 12.5, 5, 2.5, 1)  # mm/s, where a millimetre is one small square
 GAINS = (80, 40, 20, 10, 5, 2.5, 1, 0.25)  # mm/mV
 LEAST_MM_PIXELS = 2.6
+LEAD_PIXELS = 85  # the least height of a lead; those that do not fit are left out
 LETTERS = 20  # pixels kept free at the top
 
 
 class EcgTrace(TimePlot):
     def __init__(self, profile: Profile, info: SourceInfo) -> None:
         super().__init__(profile, info)
-        self._gain, self._middle_mv, self._thinned = 10.0, 0.0, False
+        self._gain, self._middles_mv, self._thinned = 10.0, np.zeros(1), False
         self._paper: tuple[object, QPixmap] = None, QPixmap()
         self.setMinimumHeight(120)
         self._clip = QGraphicsRectItem()
@@ -55,29 +57,40 @@ class EcgTrace(TimePlot):
         leap_s = snapshot.position_s - (self.snapshot or snapshot).position_s
         self._smooth = snapshot.finished or leap_s < snapshot.span_s or math.isnan(snapshot.lag_s)
         super().display(snapshot)
-        samples, rate_hz = snapshot.samples, self.info.rate_hz
-        before_s = (snapshot.first_sample + np.arange(len(samples))) / rate_hz - snapshot.position_s
-        step = int(len(samples) / self.area.width() / self.devicePixelRatio())
+        rate_hz = self.info.rate_hz
+        leads = snapshot.samples.T[: max((self.height() - LETTERS) // LEAD_PIXELS, 1)]
+        before_s = (
+            snapshot.first_sample + np.arange(leads.shape[1])
+        ) / rate_hz - snapshot.position_s
+        step = int(leads.shape[1] / self.area.width() / self.devicePixelRatio())
         self._thinned = step > 4
-        if self._thinned:
-            before_s, samples = _extremes(before_s, samples, snapshot.first_sample, step)
-        self._fit(samples)
+        traces = [
+            _extremes(before_s, lead, snapshot.first_sample, step)
+            if self._thinned
+            else (before_s, lead)
+            for lead in leads
+        ]
+        self._fit([lead for _, lead in traces])
         self._clip.setRect(self.area)
-        transform = self.time_transform(self._gain * self._mm, self._y_of(0))
-        self._draw(self.signal, before_s, samples, colour(theme().text))
+        transform = self.time_transform(self._gain * self._mm, LETTERS)
+        # Each lead is moved to the middle of its own row. A beat in a lead not shown is NaN.
+        rows = (np.arange(len(leads)) + 0.5) * self._row_pixels / (self._gain * self._mm)
+        shifts = np.append(self._middles_mv + rows, np.nan)
+        x = np.concatenate([np.append(time_s, 0) for time_s, _ in traces])
+        y = np.concatenate(
+            [np.append(t[1] - by, np.nan) for t, by in zip(traces, shifts, strict=False)]
+        )
+        self._draw(self.signal, x, y, colour(theme().text))
         self.signal.setTransform(transform)
 
         shown, states = snapshot.reconstructions, snapshot.estimates.state
+        shifts = shifts.take(snapshot.estimates.details[:, LEAD].astype(int), mode="clip")
         for state, curve in enumerate(self._accounts):
             beats = states == state
             gaps = np.full((beats.sum(), 1), np.nan)
             x = np.hstack([shown.grid_s[beats] - snapshot.position_s, gaps]).ravel()
-            self._draw(
-                curve,
-                x,
-                np.hstack([shown.by_state[beats, state], gaps]).ravel(),
-                state_colour(state),
-            )
+            y = np.hstack([shown.by_state[beats, state] - shifts[beats, None], gaps]).ravel()
+            self._draw(curve, x, y, state_colour(state))
             curve.setTransform(transform)
 
     def _draw(self, curve: pg.PlotCurveItem, x: np.ndarray, y: np.ndarray, shade: object) -> None:
@@ -85,38 +98,48 @@ class EcgTrace(TimePlot):
         if len(x):
             curve.setData(x, y, connect="finite", pen=shade, antialias=self._smooth)
 
-    def _y_of(self, millivolts: float) -> float:
-        return (self.height() + LETTERS) / 2 - (
-            millivolts - self._middle_mv
-        ) * self._gain * self._mm
+    @property
+    def _row_pixels(self) -> float:
+        return (self.height() - LETTERS) / len(self._middles_mv)
 
-    def _fit(self, samples: np.ndarray) -> None:
-        """Change the gain or the middle only when the trace no longer suits them."""
-        finite = samples[np.isfinite(samples)]
-        if not len(finite):
-            return
-        low, high = float(finite.min()), float(finite.max())
-        room_mm = (self.height() - LETTERS - 6) / self._mm
-        filled = max(high - low, 0.5) * self._gain / room_mm
-        if not 0.33 < filled < 1:
-            fitting = (gain for gain in GAINS if max(high - low, 0.5) * gain < 0.8 * room_mm)
-            self._gain = next(fitting, GAINS[-1])
-        if not 0.33 < filled < 1 or self._y_of(high) < LETTERS or self._y_of(low) > self.height():
-            self._middle_mv = (low + high) / 2
+    def _fit(self, leads: list[np.ndarray]) -> None:
+        """Change the gain or a lead's middle only when the trace no longer suits them."""
+        self._middles_mv = np.resize(self._middles_mv, len(leads))
+        finite = [lead[np.isfinite(lead)] for lead in leads]
+        low, high = np.array([(f.min(), f.max()) if len(f) else (0, 0) for f in finite]).T
+        room_mm, swing = (self._row_pixels - 4) / self._mm, max((high - low).max(), 0.5)
+        suits = 0.4 < swing * self._gain / room_mm < 1.15
+        if not suits:
+            self._gain = next((gain for gain in GAINS if swing * gain < room_mm), GAINS[-1])
+        strays = (
+            np.maximum(high - self._middles_mv, self._middles_mv - low) * self._gain > 0.6 * room_mm
+        )
+        self._middles_mv = np.where(strays | (not suits), (low + high) / 2, self._middles_mv)
 
     def _under(self, painter: QPainter) -> None:
         snapshot, area = self.snapshot, self.area
         assert snapshot
         self._backdrop.paint(
-            self, painter, self._legend, self.info, self._speed, self._gain, self._mm, self._thinned
+            self,
+            painter,
+            self._legend,
+            self.info,
+            self._speed,
+            self._gain,
+            self._mm,
+            self._thinned,
+            self._row_pixels,
         )
         painter.setClipRect(area)
         square_s = 5 / self._speed
         start_s = math.floor((snapshot.position_s - snapshot.span_s) / square_s) * square_s
-        top = self._y_of(0) % (5 * self._mm) - 5 * self._mm
+        top = LETTERS % (5 * self._mm) - 5 * self._mm
         painter.drawPixmap(QPointF(self.x_of(start_s), top), self._grid())
 
-        gaps = np.column_stack(stretches(np.isnan(snapshot.samples))) + snapshot.first_sample
+        gaps = (
+            np.column_stack(stretches(np.isnan(snapshot.samples).all(axis=1)))
+            + snapshot.first_sample
+        )
         for left, right in self.x_of(gaps / self.info.rate_hz):
             gap = QRectF(left, 0, right - left + 1, area.height())
             painter.fillRect(gap, colour(theme().muted, 0.18))
@@ -141,11 +164,16 @@ class EcgTrace(TimePlot):
 
     def _legend(self, painter: QPainter) -> None:
         """The lead, the scales, and a calibration pulse."""
-        write(painter, QRectF(10, 0, GUTTER - 14, 20), self.info.channel, theme().text, bold=True)
+        names = self.info.channel.split(", ")
+        for row, name in enumerate(names[: len(self._middles_mv)]):
+            box = QRectF(GUTTER - 56, LETTERS + row * self._row_pixels, 50, self._row_pixels)
+            name = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideLeft, 46)
+            write(painter, box, name, theme().text, RIGHT, bold=True)
         notes = [f"{self._speed:g} mm/s", f"{self._gain:g} mm/mV", "unfiltered"]
-        notes += ["thinned to peaks"] * self._thinned
+        notes += ["peaks only"] * self._thinned
+        notes += [f"{len(self._middles_mv)} of {len(names)}"] * (len(names) > len(self._middles_mv))
         for line, note in enumerate(notes):
-            write(painter, QRectF(10, 20 + 15 * line, GUTTER, 15), note, theme().muted)
+            write(painter, QRectF(10, 3 + 15 * line, GUTTER, 15), note, theme().muted)
         room = self.height() - 30 - 15 * len(notes)
         pulses = (mv for mv in (1, 0.5, 0.2, 0.1) if mv * self._gain * self._mm <= room)
         if millivolts := next(pulses, 0):

@@ -28,8 +28,9 @@ from .trainer import TrainingDialog
 from .video import VideoView, VideoWhy
 
 if TYPE_CHECKING:
-    from core.streams.replay import Replay
+    from ..window.worker import Player
 
+LIVE_WINDOWS = 2**17  # that the log of a live capture holds; its recording has them all
 LOG_MS = 200  # how often the map and the alarms take in new windows
 
 
@@ -54,8 +55,9 @@ class MeltPoolViews(Views):
             Place("signal", "Video", self.video, height=450),
             Place("map", "Layer map", self.map, beside="signal"),
             Place("charts", "Control charts", self.charts, height=230),
-            Place("alarms", "Alarms", self.alarms, behind="score"),
         ]
+        if not self.info.live:  # a capture lists its own alarms
+            self.places.append(Place("alarms", "Alarms", self.alarms, behind="score"))
         if is_demo(monitor.controls.address):
             self.process = ProcessPanel(recipe_of(monitor.controls.address)[-1])
             self.places.append(Place("process", "Process", self.process, behind="noise"))
@@ -91,8 +93,11 @@ class MeltPoolViews(Views):
             parts.append(BuildLog.of(estimates, position))
         if parts:
             self.log = BuildLog.merged([self.log, *parts] if self.log else parts)
+            if self.info.live:
+                self.log = self.log[-LIVE_WINDOWS:]
             self.map.show_log(self.log)
-            self.alarms.show_log(self.log)
+            if not self.info.live:
+                self.alarms.show_log(self.log)
 
     def mark_span(self, start_s: float, stop_s: float) -> None:
         menu = QMenu(self.monitor)
@@ -167,7 +172,7 @@ class MeltPoolViews(Views):
             self.report(Path(path))
 
 
-def _save_mark(start_s: float, stop_s: float, name: str, replay: Replay, progress: Progress) -> str:
+def _save_mark(start_s: float, stop_s: float, name: str, replay: Player, progress: Progress) -> str:
     from core.meltpool.annotations import save_mark
 
     info = replay.source.info
@@ -181,7 +186,7 @@ def _save_mark(start_s: float, stop_s: float, name: str, replay: Replay, progres
 
 
 def _report(
-    controls: Controls, rule: AlarmRule, path: Path, replay: Replay, progress: Progress
+    controls: Controls, rule: AlarmRule, path: Path, replay: Player, progress: Progress
 ) -> str:
     from core.analysis import analyze
 

@@ -48,6 +48,15 @@ class Lanes(TimePlot):
         self._belief(painter, snapshot, belief, left, right)
         self._sets(painter, snapshot, sets, left, right)
         self._truth(painter, snapshot, truth, left, right)
+        for time_s, text in snapshot.diary:
+            self._flag(painter, self.x_of(time_s), truth.bottom(), text)
+
+    def _flag(self, painter: QPainter, x: float, bottom: float, text: str) -> None:
+        """Its words lie to the left, where there is always room for a mark just made."""
+        painter.fillRect(QRectF(x - 2, 0, 2, bottom), colour(theme().warning))
+        width = self.fontMetrics().horizontalAdvance(text := text[:40]) + 14
+        painter.fillRect(box := QRectF(x - width, 1, width, HEADING - 2), colour(theme().warning))
+        write(painter, box, text, theme().window, CENTRE)
 
     def _titles(self, painter: QPainter, belief: QRectF, sets: QRectF, truth: QRectF) -> None:
         snapshot, row = self.snapshot, sets.height() / len(self.profile.states)

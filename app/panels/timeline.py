@@ -27,6 +27,7 @@ class Timeline(QWidget):
         self.setToolTip("Click or drag to seek. Events: estimated above, labelled below.")
 
     def display(self, snapshot: Snapshot) -> None:
+        self.duration_s = snapshot.marks_s
         share = snapshot.position_s / self.duration_s
         moved = round(share * self.width()) != round(self._share * self.width())
         if moved or not np.array_equal(snapshot.marks, self._marks):

@@ -2,7 +2,9 @@
 
 import signal
 import sys
+import time
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 
 from pyqtgraph.util.garbage_collector import GarbageCollector
@@ -12,6 +14,7 @@ from PySide6.QtWidgets import QApplication
 
 from core.errors import BeliefscopeError
 from core.files import replacing
+from core.paths import recordings_folder
 
 from ..cli import filter_settings, hints
 from .main_window import MainWindow
@@ -19,6 +22,7 @@ from .theme import THEMES, apply_theme
 from .worker import Controls
 
 DEMO = "demo:ecg"
+LIVE_PATIENCE_S = 12  # for a live source to fill the screen
 SCREENS_PLAYED = 3  # before a screenshot
 
 
@@ -40,13 +44,18 @@ def show(arguments: Namespace) -> int:
     defaults = Controls(
         "", hints(arguments), {"": arguments.model}, 0, filter_settings(arguments), arguments.noise
     )
+    record_to = None if arguments.no_record else arguments.out or recordings_folder()
+    defaults = replace(
+        defaults, record_to=record_to, limits=arguments.limits, sound=arguments.sound
+    )
     if arguments.screenshot:  # without a display, Qt warns of each thing that a screen would do
         QLoggingCategory.setFilterRules("default.warning=false")
     application = QApplication([])
     memory = None if arguments.screenshot else QSettings("Beliefscope", "Beliefscope")
     collector = prepare(application, arguments.theme or str(memory and memory.value("theme")))
     window = MainWindow(defaults, memory)
-    signal.signal(signal.SIGINT, lambda *_: QTimer.singleShot(0, window.close))
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: QTimer.singleShot(0, window.close))
     window.show()
     application.processEvents()  # be seen before the workers' imports take the GIL
     window.open(arguments.inputs or [DEMO], as_launched=True)
@@ -75,10 +84,16 @@ def _screenshot(window: MainWindow, path: Path) -> None:
     settle()
     monitor = window.monitor
     assert monitor and monitor.snapshot
-    monitor.transport.set_playing(False)
-    for screens in range(2, SCREENS_PLAYED + 1):
-        monitor.worker.seek(screens * monitor.snapshot.span_s)
-        settle()
+    if monitor.console:
+        deadline = time.monotonic() + LIVE_PATIENCE_S
+        while monitor.snapshot.position_s < monitor.snapshot.span_s and time.monotonic() < deadline:
+            QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
+        monitor.console.refresh()
+    else:
+        monitor.transport.set_playing(False)
+        for screens in range(2, SCREENS_PLAYED + 1):
+            monitor.worker.seek(screens * monitor.snapshot.span_s)
+            settle()
     monitor.views.catch_up()
     with replacing(path) as draft:
         writer = QImageWriter(str(draft), kind.encode())

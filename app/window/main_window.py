@@ -28,6 +28,7 @@ from core.paths import ASSETS
 from core.streams.source import Hints
 
 from ..about import DISCLAIMER, VERSION
+from ..live.dialog import ConnectDialog
 from .monitor import Monitor
 from .questions import ask
 from .status import plain_label
@@ -42,7 +43,8 @@ Home, End\tthe start or the end
 [ and ]\tslower or faster
 + and -, wheel\tzoom in time
 Click, Esc\tshow or hide why
-Shift and drag\tlabel a stretch of video"""
+Shift and drag\tlabel a stretch of video
+A, M, L	live: acknowledge, mark, back to live"""
 
 
 class Banner(QFrame):
@@ -78,12 +80,15 @@ class MainWindow(QMainWindow):
         self._defaults, self._memory = defaults, memory
         self._models: dict[str, Path | None] = {}  # the one last used for each domain
         self._ending: list[Monitor] = []  # closed tabs whose workers have yet to end
+        self._to_review: dict[Monitor, Path | None] = {}
         self.setWindowIcon(QIcon(str(ASSETS / "icon.svg")))
         self.banner = Banner()
         self.tabs = QTabWidget(tabsClosable=True, tabBarAutoHide=True, documentMode=True)
         self.tabs.tabCloseRequested.connect(self.close_tab)
         self.tabs.currentChanged.connect(self._retitle)
-        empty = plain_label("Drop a recording here, or choose one from the File or Demo menu.")
+        empty = plain_label(
+            "Drop a recording here, or choose one from the File, Live or Demo menu."
+        )
         empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._pages = QStackedWidget()
         self._pages.addWidget(empty)
@@ -111,15 +116,28 @@ class MainWindow(QMainWindow):
     def open(self, addresses: Sequence[str], as_launched: bool = False) -> None:
         """Each in a new tab. The command line's noise, hints and model apply only `as_launched`."""
         self.banner.hide()
-        fresh = replace(self._defaults, noise={}, hints=Hints(), models=dict(self._models))
         for address in addresses:
-            self._add_tab(replace(self._defaults if as_launched else fresh, address=address))
+            self._add_tab(replace(self._defaults if as_launched else self._fresh, address=address))
+
+    def choose_device(self) -> ConnectDialog:
+        dialog = ConnectDialog(self._fresh, self)
+        dialog.chosen.connect(self._add_tab)
+        dialog.open()
+        return dialog
+
+    @property
+    def _fresh(self) -> Controls:
+        return replace(
+            self._defaults, noise={}, hints=Hints(), limits={}, models=dict(self._models)
+        )
 
     def _add_tab(self, controls: Controls) -> None:
         monitor = Monitor(controls, self._memory)
         monitor.worker.failed.connect(self._failed)
         monitor.worker.refused.connect(self.banner.say)
         monitor.opened.connect(self._opened)
+        monitor.alarmed.connect(self._retitle)
+        monitor.stopped.connect(self._review_capture)
         monitor.model_chosen.connect(self.use_model)
         self.tabs.setCurrentIndex(self.tabs.addTab(monitor, "Opening…"))
         monitor.worker.start()
@@ -134,7 +152,9 @@ class MainWindow(QMainWindow):
 
     def use_model(self, path: Path | None) -> None:
         """Open the current recording again with this model. The old tab stays if that fails."""
-        if (old := self.monitor) and old.recording:
+        if (old := self.monitor) and old.console:
+            self.banner.say("A capture keeps its model. Choose one in a recording's tab first.")
+        elif old and old.recording:
             self.banner.hide()
             self._add_tab(
                 replace(
@@ -185,7 +205,16 @@ class MainWindow(QMainWindow):
             self._models[kind] = monitor.controls.model_for(kind)
             if monitor.recording.profile.caveat:
                 self.banner.say(monitor.recording.profile.caveat)
+            if (capture := monitor.recording.capture) and capture.warning:
+                self.banner.say(f"{capture.warning} {capture.profile.caveat}")
         self._retitle()
+
+    def _review_capture(self) -> None:
+        """Its file opens once the worker has finished it."""
+        monitor = self.sender()
+        if isinstance(monitor, Monitor) and monitor.console:
+            self._to_review[monitor] = monitor.console.capture.path
+            self.close_tab(self.tabs.indexOf(monitor))
 
     def _failed(self, error: BeliefscopeError) -> None:
         self.banner.say(str(error))
@@ -201,6 +230,8 @@ class MainWindow(QMainWindow):
             self._ending.remove(monitor)
             monitor.worker.wait()
             monitor.deleteLater()
+            if (path := self._to_review.pop(monitor, None)) and self.isVisible():
+                self.open([str(path)])
 
     def _retitle(self) -> None:
         self._pages.setCurrentIndex(min(self.tabs.count(), 1))
@@ -213,6 +244,7 @@ class MainWindow(QMainWindow):
             if monitor.recording:
                 info = monitor.recording.info
                 name = f"{info.name} (simulated)" if info.simulated else info.name
+                name = f"⚠ {name}" if monitor.console and monitor.console.alarming else name
                 self.tabs.setTabText(index, name.replace("&", "&&"))
                 title = f"{name} – Beliefscope" if monitor is self.monitor else title
         self.setWindowTitle(title)
@@ -228,6 +260,7 @@ class MainWindow(QMainWindow):
         file.addSeparator()
         file.addAction("&Close tab", "Ctrl+W", lambda: self.close_tab(self.tabs.currentIndex()))
         file.addAction("&Quit", "Ctrl+Q", self.close)
+        self.menuBar().addMenu("&Live").addAction("&Connect…", "Ctrl+L", self.choose_device)
         self._own_menu = self.menuBar().addMenu("&Tools")
         demo = self.menuBar().addMenu("&Demo")
         for domain in all_domains():

@@ -1,6 +1,7 @@
 """One recording's tab: its panels, and the worker that feeds them."""
 
 import gc
+import time
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,6 +13,7 @@ from PySide6.QtWidgets import QDockWidget, QMainWindow
 
 from core.streams.snapshot import Snapshot
 
+from ..live.console import Console
 from ..panels.lanes import Lanes
 from ..panels.now import NowPanel
 from ..panels.score import ScorePanel
@@ -32,6 +34,8 @@ class Monitor(QMainWindow):
 
     opened = Signal()
     model_chosen = Signal(object)  # a Path
+    alarmed = Signal()  # a capture's alarms have begun, or have been seen to
+    stopped = Signal()  # the user has ended a capture
     views: Views
     transport: Transport
 
@@ -39,7 +43,9 @@ class Monitor(QMainWindow):
         super().__init__(dockNestingEnabled=True)
         self.controls, self._memory = controls, memory
         self.recording: Opened | None = None
-        self._frames = 0
+        self.console: Console | None = None
+        self._hurried_at = 0.0
+        self._frames, self.renewed_at, self._stale = 0, time.monotonic(), ""
         self.halted = False  # by an error, until the worker answers again
         self.shown: Published | None = None
         self.docks: dict[str, QDockWidget] = {}
@@ -54,6 +60,7 @@ class Monitor(QMainWindow):
         self.worker.failed.connect(self._halt)
         self.worker.progressed.connect(self.status.show_progress)
         self.worker.performed.connect(self.status.note.setText)
+        self.worker.hurried.connect(self._hurry)
         self.status.cancel.clicked.connect(self._cancel)
         self.timer = QTimer(self, interval=FRAME_MS, timerType=Qt.TimerType.PreciseTimer)
         self.timer.timeout.connect(self.refresh)
@@ -81,19 +88,39 @@ class Monitor(QMainWindow):
         if not latest or latest is self.shown or not self.recording:
             return
         self._painted.start()
+        self.renewed_at = time.monotonic()
         if not self.isVisible():
             return
         sides: list[Any] = [self.now, self.score, self.noise, self.transport]
         if self.controls.playing and self.shown and self.shown.answers == latest.answers:
             self._frames += 1  # while it plays, the side panels take turns
-            sides = sides[self._frames % 4 :: 4]
+            sides = sides[self._frames % 4 :: 4] + [self.now] * latest.snapshot.present
         self.shown, self.halted = latest, False
         self.views.display(latest.snapshot)
         for panel in (self.lanes, *sides):
-            panel.display(latest.snapshot)
+            panel.display(self._freshest(latest.snapshot) if panel is self.now else latest.snapshot)
         self.status.display(latest, self.controls)
         if latest.snapshot.finished and self.settled:
             self.transport.set_playing(False)
+
+    def show_stale(self, why: str) -> None:
+        """A live source has stalled, or come back."""
+        if why != self._stale:
+            self._stale = why
+            if self.snapshot:
+                self.now.display(self._freshest(self.snapshot))
+
+    def show_moment(self, time_s: float) -> None:
+        """Pause with that moment a little left of the middle."""
+        self.transport.set_playing(False)
+        self._seek(time_s + 0.6 * self._span_s)
+
+    def go_live(self) -> None:
+        self.transport.set_playing(True)
+        self._seek(float("inf"))
+
+    def stop_capture(self) -> None:
+        self.stopped.emit()
 
     def export(self, folder: Path) -> None:
         self.worker.perform(partial(export_estimates, self.controls, folder))
@@ -102,6 +129,8 @@ class Monitor(QMainWindow):
         """Remember the layout, and ask the worker to end."""
         self.timer.stop()
         self.worker.stop()
+        if self.console:
+            self.console.timer.stop()
         if self.recording:
             self.arrangement.remember()
             self.views.shut_down()
@@ -116,7 +145,6 @@ class Monitor(QMainWindow):
             self.views.info = info
             for plot in self.views.time_plots:
                 plot.info = info
-            self.transport.timeline.duration_s = info.duration_s
             return
         if recording.settings:
             self.change(settings=recording.settings)
@@ -128,6 +156,7 @@ class Monitor(QMainWindow):
         self.noise = NoisePanel(profile, info, self.controls.noise)
         self.filter = FilterPanel(self.controls.settings)
         self.transport = Transport(info, profile)
+        self._channel_index = self.transport.channel.currentIndex()
         self.views = Views.of(self, recording)
         self.why, (first, *others) = self.views.why, self.views.places
         lanes = Place(
@@ -148,10 +177,16 @@ class Monitor(QMainWindow):
         ]
         self.takeCentralWidget()
         self.addToolBar(self.transport)
-        self.arrangement = Layout(
-            self, [first, lanes, *others, why], right, self._memory, info.kind
-        )
+        if recording.capture:
+            self.console = Console(self, recording.capture)
+            self.addToolBarBreak()
+            self.addToolBar(self.console.bar)
+            right.append(self.console.place)
+        key = f"{info.kind}-live" if info.live else info.kind
+        self.arrangement = Layout(self, [first, lanes, *others, why], right, self._memory, key)
         self.docks = self.arrangement.docks
+        if self.console:
+            self.console.start()
         self._connect()
         if not gc.get_freeze_count():
             gc.freeze()  # or each full collection would walk through all that torch has loaded
@@ -173,7 +208,7 @@ class Monitor(QMainWindow):
             "PgUp": lambda: self._turn(-1),
             "PgDown": lambda: self._turn(1),
             "Home": self._to_start,
-            "End": lambda: self._seek(float("inf")),
+            "End": self.go_live if self.console else lambda: self._seek(float("inf")),
             "+": lambda: self._zoom(True),
             "-": lambda: self._zoom(False),
             "[": lambda: self.transport.shift_speed(-1),
@@ -205,8 +240,11 @@ class Monitor(QMainWindow):
             and self.snapshot.finished
         ):
             self._to_start()
-        if channel or transport.channel.currentText() != self.recording.info.channel:
-            channel = transport.channel.currentText()
+        if transport.channel.currentIndex() != self._channel_index:
+            channel, self._channel_index = (
+                transport.channel.currentData(),
+                transport.channel.currentIndex(),
+            )
         self.change(
             playing=transport.playing,
             speed=transport.speed.currentData(),
@@ -247,6 +285,16 @@ class Monitor(QMainWindow):
         if self.docks["why"].isHidden():
             self.why.selected_s = None
             self._hover(None)
+
+    def _freshest(self, snapshot: Snapshot) -> Snapshot:
+        return replace(snapshot, silence=self._stale) if self._stale else snapshot
+
+    def _hurry(self) -> None:
+        """Few estimates are drawn at once. A stream of them leaves the pace to the timer."""
+        hurried_at, self._hurried_at = self._hurried_at, time.monotonic()
+        if self.timer.isActive() and self._hurried_at - hurried_at > 2 * FRAME_MS / 1000:
+            self.refresh()
+            self.timer.start()
 
     def _release(self) -> None:
         self.worker.drawn()

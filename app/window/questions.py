@@ -5,41 +5,52 @@ from dataclasses import replace
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QInputDialog, QWidget
 
-from core.errors import BeliefscopeError, ChoiceNeededError, UnknownRateError
+from core.errors import BeliefscopeError, ChoiceNeededError, UnknownRateError, UnknownUnitError
 
 from .worker import Controls
+
+UNITS = ("uV", "mV", "V", "4.44 uV (a count of an AD8232 on a 5 V, 10-bit Arduino)")
 
 
 class Question(QInputDialog):
     answered = Signal(object)  # the Controls to try again with
 
-    def __init__(self, parent: QWidget, controls: Controls) -> None:
+    def __init__(self, parent: QWidget, controls: Controls, hint: str, text: str) -> None:
         super().__init__(parent)
-        self._controls = controls
+        self._controls, self._hint = controls, hint
         self.setWindowTitle("Open")
+        self.setLabelText(text)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.accepted.connect(self._answer)
 
     def _answer(self) -> None:
-        hints = self._controls.hints
-        if self.inputMode() == self.InputMode.DoubleInput:
-            hints = replace(hints, rate_hz=self.doubleValue())
-        else:
-            hints = replace(hints, channel=self.textValue())
-        self.answered.emit(replace(self._controls, hints=hints))
+        hints, text = self._controls.hints, self.textValue()
+        answers = {
+            "rate": replace(hints, rate_hz=self.doubleValue()),
+            "unit": replace(hints, unit=text.partition("(")[0]),
+            "channel": replace(hints, channel=text),
+        }
+        self.answered.emit(replace(self._controls, hints=answers[self._hint]))
 
 
 def ask(parent: QWidget, error: BeliefscopeError, controls: Controls) -> Question | None:
     """Open the question that would put `error` right, if there is one."""
-    if not isinstance(error, UnknownRateError | ChoiceNeededError):
-        return None
-    question = Question(parent, controls)
     if isinstance(error, ChoiceNeededError):
-        question.setLabelText("This file holds several videos. Which one?")
+        question = Question(
+            parent, controls, "channel", "This file holds several videos. Which one?"
+        )
         question.setComboBoxItems(error.choices)
-    else:
-        question.setLabelText("This video does not state its frame rate. Frames per second:")
+    elif isinstance(error, UnknownUnitError):
+        text = "Its unit is not stated, or cannot be right. Which unit is it in?"
+        question = Question(parent, controls, "unit", text)
+        question.setComboBoxItems(UNITS)
+        question.setComboBoxEditable(True)
+    elif isinstance(error, UnknownRateError):
+        text = "It does not state its rate. Samples or frames per second:"
+        question = Question(parent, controls, "rate", text)
         question.setDoubleRange(0, 1e7)
         question.setDoubleValue(0)  # no guess
+    else:
+        return None
     question.open()
     return question

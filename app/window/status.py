@@ -18,13 +18,20 @@ def plain_label(text: str = "", role: str = "muted") -> QLabel:
     return label
 
 
+def set_role(label: QLabel, role: str) -> None:
+    if label.property("role") != role:
+        label.setProperty("role", role)
+        label.style().polish(label)
+
+
 class Status(QStatusBar):
     def __init__(self) -> None:
         super().__init__(sizeGripEnabled=False)
         self.simulated = plain_label("SIMULATED", "warning")
         self.preview = plain_label("NOISE PREVIEW", "warning")
         self.preview.setToolTip("The sliders' noise is on screen only. Exports never include it.")
-        self.alarms = plain_label(role="alarm")
+        self.alarms, self.live = plain_label(role="alarm"), plain_label(role="badge")
+        self._behind_s = 0.0
         causal = plain_label("CAUSAL", "badge")
         causal.setToolTip("Each estimate uses only the signal up to the moment that it appears.")
         self.note, self.readings = plain_label(), plain_label()
@@ -37,6 +44,7 @@ class Status(QStatusBar):
         self._standing = ""
         self.setContentsMargins(6, 0, 6, 0)
         for widget in (
+            self.live,
             causal,
             self.simulated,
             self.preview,
@@ -47,7 +55,14 @@ class Status(QStatusBar):
         ):
             self.addWidget(widget, stretch=int(widget is self.note))
         self.addPermanentWidget(self.readings)
-        for widget in (self.simulated, self.preview, self.alarms, self._bar, self.cancel):
+        for widget in (
+            self.live,
+            self.simulated,
+            self.preview,
+            self.alarms,
+            self._bar,
+            self.cancel,
+        ):
             widget.hide()
 
     def describe(self, info: SourceInfo, caveat: str) -> None:
@@ -57,6 +72,12 @@ class Status(QStatusBar):
     def show_alarms(self, unacknowledged: int) -> None:
         self.alarms.setText(counted(unacknowledged, "alarm").upper())
         self.alarms.setVisible(unacknowledged > 0)
+
+    def show_live(self, present: bool, behind_s: float) -> None:
+        self.live.setText("LIVE" if present else "NOT LIVE")
+        set_role(self.live, "badge" if present else "warning")
+        self.live.show()
+        self._behind_s = behind_s
 
     def show_progress(self, task: str, done: float) -> None:
         """No task means that the work is over; a negative share, that its length is unknown."""
@@ -70,8 +91,8 @@ class Status(QStatusBar):
         snapshot, speed = published.snapshot, published.speed
         self.preview.setVisible(bool(controls.noise))
         rate = f"{float(f'{speed:.2g}'):,g}× real time" if controls.playing else "paused"
-        lag = (
-            f"{snapshot.lag_s:.1f} s" if snapshot.lag_s > 0.1 else f"{1000 * snapshot.lag_s:.2g} ms"
-        )
-        lag = "–" if math.isnan(snapshot.lag_s) or snapshot.silence else lag
+        lag_s = self._behind_s if snapshot.present else snapshot.lag_s
+        lag = f"{lag_s:.1f} s" if lag_s >= 0.1 else f"{1000 * lag_s:.2g} ms"
+        lag = "–" if math.isnan(lag_s) or snapshot.silence else lag
+        rate = "real time" if snapshot.present else rate
         self.readings.setText(f"{snapshot.device}   ·   {rate}   ·   lag {lag}")

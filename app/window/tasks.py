@@ -11,10 +11,10 @@ from core.progress import Progress
 from .worker import Controls
 
 if TYPE_CHECKING:
-    from core.streams.replay import Replay
+    from .worker import Player
 
 
-def export_estimates(controls: Controls, folder: Path, replay: Replay, progress: Progress) -> str:
+def export_estimates(controls: Controls, folder: Path, replay: Player, progress: Progress) -> str:
     from core.analysis import analyze
     from core.streams.export import claim_outputs, export
 

@@ -35,7 +35,11 @@ class Transport(QToolBar):
         self.toggleViewAction().setVisible(False)
         self.playing = True
         self._step_s = profile.cell_s / 10 if profile.cell_s > 0.5 else profile.cell_s
-        self._duration = moment(info.duration_s, min(10 * self._step_s, info.duration_s / 2))
+        self._duration = (
+            ""
+            if info.live
+            else moment(info.duration_s, min(10 * self._step_s, info.duration_s / 2))
+        )
         self._button(f"Previous {profile.noun}", "Left", "back", lambda: self.stepped.emit(False))
         self.play = self._button("Play or pause", "Space", "pause", self._toggle)
         self._button(f"Next {profile.noun}", "Right", "forward", lambda: self.stepped.emit(True))
@@ -46,16 +50,22 @@ class Transport(QToolBar):
             self.speed.addItem(f"{speed:g}×" if math.isfinite(speed) else "Flat out", speed)
         self.speed.setCurrentIndex(SPEEDS.index(1))
         self.timeline = Timeline()
-        self.timeline.duration_s = info.duration_s
         self.time = QLabel(alignment=Qt.AlignmentFlag.AlignCenter)
-        longest = f" {self._duration}.0 / {self._duration} "
+        longest = f" {self._duration}.0 / {self._duration} " if self._duration else " 99,999.9 ms "
         self.time.setFixedSize(self.fontMetrics().horizontalAdvance(longest) + 12, 24)
         self.channel = QComboBox()
-        self.channel.addItems(info.channels)
-        self.channel.setCurrentText(info.channel)
+        if len(info.frame_shape) == 1:
+            self.channel.addItem("All leads", None)
+        for channel in dict.fromkeys(
+            [*info.channels, *[info.channel] * (info.channel != ", ".join(info.channels))]
+        ):
+            self.channel.addItem(channel, channel)
+        self.channel.setCurrentIndex(
+            max(self.channel.findData(info.channel), 0) * (len(info.channels) > 1)
+        )
         for widget in (self.speed, self.timeline, self.time):
             self.addWidget(widget)
-        self.addWidget(self.channel).setVisible(len(info.channels) > 1)
+        self.addWidget(self.channel).setVisible(len(info.channels) > 1 and not info.live)
         for box, name in ((self.speed, "Speed"), (self.channel, "Channel")):
             box.setToolTip(name)
             box.setAccessibleName(name)
@@ -72,7 +82,9 @@ class Transport(QToolBar):
 
     def display(self, snapshot: Snapshot) -> None:
         self.timeline.display(snapshot)
-        self.time.setText(f"{moment(snapshot.position_s, self._step_s)} / {self._duration}")
+        self.time.setText(
+            " / ".join(filter(None, (moment(snapshot.position_s, self._step_s), self._duration)))
+        )
 
     def _toggle(self) -> None:
         self.set_playing(not self.playing)

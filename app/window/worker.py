@@ -18,12 +18,19 @@ from core.domains import Profile, get_domain
 from core.errors import BeliefscopeError
 from core.filtering.settings import FilterSettings
 from core.filtering.tables import Estimates
+from core.live.addresses import domain_of, scheme_of
+from core.paths import new_recording
 from core.progress import Progress
 from core.streams.snapshot import Snapshot
 from core.streams.source import Hints, SourceInfo
 
 if TYPE_CHECKING:
+    from core.live.capture import Capture
+    from core.live.view import LiveView
+    from core.models.model import Model
     from core.streams.replay import Replay
+
+    Player = Replay | LiveView
 
 LONGEST_FRAME_S = 0.05  # if the window takes longer to draw, the clock moves on without it
 
@@ -41,6 +48,9 @@ class Controls:
     span_s: float = 0.0  # 0 is the domain's default
     speed: float = 0.0  # 0 is the domain's own pace, and infinite is flat out
     playing: bool = True
+    record_to: Path | None = None  # a folder, or an .h5 file, for live input
+    limits: Mapping[str, float] = field(default_factory=dict)  # of a live input's alarms
+    sound: bool = False
 
     def model_for(self, domain: str) -> Path | None:
         return self.models.get(domain, self.models.get(""))
@@ -52,6 +62,7 @@ class Opened:
     profile: Profile
     position: np.ndarray | None
     settings: FilterSettings | None  # those stored in a run file
+    capture: Capture | None = None
 
 
 @dataclass(frozen=True)
@@ -75,6 +86,7 @@ class Worker(QThread):
     failed = Signal(object)  # BeliefscopeError
     progressed = Signal(str, float)  # what is being done, or "", and its share done, or -1
     performed = Signal(str)
+    hurried = Signal()  # a live estimate has been published, and should not wait for a timer
     refused = Signal(str)  # a task could not be done, and the clock runs on
 
     def __init__(self, controls: Controls, parent: QObject) -> None:
@@ -88,7 +100,9 @@ class Worker(QThread):
         self._cancelled = self._halted = False
         self._answered = 0
         self._controls = controls
-        self._replay: Replay | None = None
+        self._replay: Player | None = None
+        self._live: LiveView | None = None
+        self._fresh = False
         self._speed, self._task = 0.0, ""
         self.control(controls)
 
@@ -101,7 +115,7 @@ class Worker(QThread):
     def step(self, forward: bool) -> None:
         self._ask(lambda: self._ready().step(forward))
 
-    def perform(self, task: Callable[[Replay, Progress], str]) -> None:
+    def perform(self, task: Callable[[Player, Progress], str]) -> None:
         """Run long work on the open recording. It can be cancelled, and returns what to say."""
         self._cancelled = False
         self._ask(lambda: self._perform(task))
@@ -133,9 +147,13 @@ class Worker(QThread):
                 self._tick(min(ticked - before, 0.25) if moving else 0)
             except Cancelled:
                 self._report("")
+                if not self._replay:
+                    self.failed.emit(BeliefscopeError("The connection was cancelled."))
             except Exception as error:  # whatever it was, it must reach the screen
                 self._fail(error)
-        self._replay = None
+        if self._live:
+            self._live.capture.close()
+        self._replay = self._live = None
 
     def _serve(self) -> bool:
         """Wait for the next frame or command, then carry out all commands, so bursts cost one run.
@@ -159,69 +177,113 @@ class Worker(QThread):
 
     def _tick(self, elapsed_s: float) -> None:
         if (replay := self._replay) and not self.isInterruptionRequested():
-            before_s = replay.position_s
+            before_s, fresh, self._fresh = replay.position_s, self._fresh, False
             replay.advance(elapsed_s and elapsed_s * (self._controls.speed or replay.profile.pace))
             if elapsed_s:
                 reached = (replay.position_s - before_s) / elapsed_s
                 self._speed += (reached - self._speed) * min(3 * elapsed_s, 1)
             self.latest = Published(replay.snapshot(), self._answered, self._speed)
+            if fresh:
+                self.hurried.emit()
             self._report("")
 
     def _control(self, new: Controls) -> None:
         old, self._controls = self._controls, new
         moved = (old.address, old.hints, old.revision) != (new.address, new.hints, new.revision)
-        if moved or not self._replay:
-            self._open()
+        if self._live:
+            if moved:
+                self._live.relabel()
+            if not new.playing:
+                self._live.pause()
+        elif moved or not self._replay:
+            self._connect() if scheme_of(new.address) else self._open()
         replay = self._ready()
         replay.configure(new.settings, new.noise, new.span_s or replay.profile.span_s)
 
     def _open(self) -> None:
         """Another channel, or another version of the recording, opens at the same moment."""
-        controls, before, stored = self._controls, self._replay, None
+        controls, before, run = self._controls, self._replay, None
         self._report("" if before else "Opening")
-        from core.inputs import load_model, open_hinted
+        from core.inputs import open_hinted
         from core.streams.runfile import is_run_file, read_run
 
         source = open_hinted(controls.address, controls.hints)
         if not before and is_run_file(Path(controls.address)):
-            stored = replace(read_run(controls.address).settings, device=controls.settings.device)
+            run = read_run(controls.address)
         self._report("" if before else "Preparing the filter")
-        import torch
-
+        model = before.model if before else self._load_model(source.info.kind)
         from core.streams.replay import Replay
 
-        torch.set_num_threads(max(QThread.idealThreadCount() // 2, 1))  # the rest is the GUI's
-        torch.set_flush_denormal(True)
-        kind = source.info.kind
-        model = before.model if before else load_model(controls.model_for(kind), kind)
-        logged = get_domain(kind).logged
-        witness = (lambda *pair: self.witnessed.put(pair)) if logged else None
+        witness = (
+            (lambda *pair: self.witnessed.put(pair)) if get_domain(model.domain).logged else None
+        )
+        if witness and run and run.captured:  # it may hold estimates of frames that it did not keep
+            witness(run.estimates, run.position)
         self._replay = replay = Replay(source, model, controls.settings, witness)
         if before:
             replay.seek(before.position_s)
         else:
             replay.advance(0)  # compiles what needs it, while the tab still says "Preparing"
+        stored = replace(run.settings, device=controls.settings.device) if run else None
         self.opened.emit(Opened(source.info, replay.profile, source.position, stored))
 
-    def _ready(self) -> Replay:
+    def _connect(self) -> None:
+        controls, out = self._controls, self._controls.record_to
+        self._report("Connecting")
+        model = self._load_model(domain_of(controls.address))
+        logged = get_domain(model.domain).logged
+        from core.live.capture import Capture
+        from core.live.view import LiveView
+
+        def arrived(estimates: Estimates) -> None:
+            if logged:
+                self.witnessed.put((estimates, np.full((len(estimates), 4), np.nan, np.float32)))
+            self._fresh = True
+            self._drawn.set()
+
+        if out and out.suffix.lower() not in (".h5", ".hdf5"):
+            out = new_recording(out, scheme_of(controls.address))
+        capture = Capture(
+            controls.address,
+            model,
+            controls.settings,
+            hints=controls.hints,
+            out=out,
+            limits=controls.limits,
+            on_estimates=arrived,
+            progress=self._progress,
+        )
+        self._replay = self._live = view = LiveView(capture)
+        self.opened.emit(Opened(view.source.info, view.profile, None, None, capture))
+
+    def _load_model(self, kind: str) -> Model:
+        import torch
+
+        from core.inputs import load_model
+
+        torch.set_num_threads(max(QThread.idealThreadCount() // 2, 1))  # the rest is the GUI's
+        torch.set_flush_denormal(True)
+        return load_model(self._controls.model_for(kind), kind)
+
+    def _ready(self) -> Player:
         if not self._replay:
             raise BeliefscopeError("No recording is open.")
         return self._replay
 
-    def _perform(self, task: Callable[[Replay, Progress], str]) -> None:
-        def progress(task: str, done: float, loss: float | None = None) -> None:
-            if self._cancelled or self.isInterruptionRequested():
-                raise Cancelled
-            self._report(task, done)
-
+    def _perform(self, task: Callable[[Player, Progress], str]) -> None:
         try:
-            message = task(self._ready(), progress)
+            message = task(self._ready(), self._progress)
         except (BeliefscopeError, OSError) as error:
             self._report("")
             self.refused.emit(str(error))
         else:
             self._report("")
             self.performed.emit(message)
+
+    def _progress(self, task: str, done: float, loss: float | None = None) -> None:
+        if self._cancelled or self.isInterruptionRequested():
+            raise Cancelled
+        self._report(task, done)
 
     def _report(self, task: str, done: float = -1) -> None:
         if task or self._task:

@@ -4,152 +4,224 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import convolve1d
 
 from ..models.training import SYNTHETIC
-from ..streams.noise import Noise, Randomness
-from ..streams.source import Labels
-from .classes import N, V
+from ..streams.noise import Noise
+from ..streams.source import Labels, within
+from .classes import AF, FLUTTER, F, N, Q, V
+from .foreign import other_signal, process, quiver
 from .noise import NOISE_KINDS
 from .resampling import RATE_HZ, resample
-from .rhythms import Script, random_script
+from .rhythms import Heart, Script, perform, random_script
 from .simulator import SIMULATED_RATE_HZ, SimulatedEcg
+from .splicing import SPLICED_RATE_HZ, Patient, splice
 
 EXCERPT_S = 240
 SAMPLES = EXCERPT_S * RATE_HZ
-SIMULATED_SHARE = 0.15
-
-
-@dataclass(frozen=True)
-class Patient:
-    leads: np.ndarray  # (lead, sample) mV; the first is the one that analysis would choose
-    rate_hz: float
-    labels: Labels
+SIMULATED_SHARE, SPLICED_SHARE = 0.08, 0.37
+# How often each rhythm fills an excerpt, or comes and goes in it.
+HELD = {
+    "af": 9,
+    "atrial_runs": 5,
+    "atrial_ectopy": 3,
+    "ectopy": 4,
+    "fusions": 2,
+    "block": 2,
+    "bundle": 1.5,
+    "svt": 1.5,
+    "vt": 2.5,
+    "idioventricular": 0.7,
+    "bigeminy": 1.5,
+    "trigeminy": 0.5,
+    "flutter": 1.2,
+    "paced": 1.5,
+    "sinus": 1.5,
+}
 
 
 @dataclass(frozen=True)
 class Excerpt:
-    signal: np.ndarray  # mV at 128 Hz
-    labels: Labels
-    patient: int  # an index into the patients, or SYNTHETIC
+    signal: np.ndarray  # (2, samples) mV at 128 Hz; a lead that is not there is NaN
+    labels: Labels  # its unscored spans are ventricular flutter or fibrillation
+    group: int  # the patient whose own rhythm this is, or SYNTHETIC
+    patients: tuple[int, ...] = ()  # all whose waves are in it
+    foreign: np.ndarray | None = None  # (M, 2) spans of noise, or of another signal
 
 
 class Augmenter:
-    """Draws excerpts. `recorded_noise` holds real noise at 128 Hz to use beside the synthetic."""
+    """Draws excerpts. `recorded_noise` holds real (2, samples) noise at 128 Hz."""
 
     def __init__(self, patients: Sequence[Patient], recorded_noise: Sequence[np.ndarray]) -> None:
         self._patients = patients
-        silence = np.zeros(360 * 1800, np.float32)
+        silence = np.zeros((360 * 900, 2), np.float32)
         synthetic = [
-            resample(Noise(NOISE_KINDS, {name: 1.0}).apply(silence, 0, 360), 360)
+            resample(Noise(NOISE_KINDS, {name: 1.0}).apply(silence, 0, 360).T, 360)
             for name in ("white", "wander", "muscle", "motion")
         ]
-        self._noises = [(n - n.mean()) / n.std() for n in (*synthetic, *recorded_noise)]
+        noises = (*synthetic, *recorded_noise, *recorded_noise[1:])
+        self._noises = [(n - n.mean(1)[:, None]) / n.std(1)[:, None] for n in noises]
 
     def excerpt(self, seed: Sequence[int]) -> Excerpt:
         rng = np.random.default_rng(seed)
-        if rng.random() < SIMULATED_SHARE:
-            patient, (signal, labels) = SYNTHETIC, _simulated(rng)
-        else:
-            patient = int(rng.integers(len(self._patients)))
-            signal, labels = _recorded(rng, self._patients[patient])
-            if rng.random() < 0.12:
-                signal, labels = _run(rng, signal, labels)
-        signal = signal - np.nanmedian(signal[::16])
+        kind, speed = rng.random(), np.exp(rng.uniform(-0.17, 0.2))
+        index = int(rng.integers(len(self._patients)))
+        made = self._spliced(rng, index, speed) if kind < SPLICED_SHARE else None
+        if kind > 1 - SIMULATED_SHARE:
+            made = _simulated(rng)
+        made = made or Excerpt(*_recorded(rng, self._patients[index], speed), index, (index,))
+        signal = _blend(rng, made.signal - np.nanmedian(made.signal[:, ::16], axis=1)[:, None])
         if rng.random() < 0.4:
-            signal = np.convolve(signal, _reshaping(rng), mode="same")
-        height = _height(signal, labels)
+            signal = convolve1d(signal, _reshaping(rng))
+        height = _height(signal, made.labels)
+        if made.group == SYNTHETIC:  # splicing has taken the baseline away
+            signal = signal + height * rng.uniform(0, 0.08) * self._noise(rng, signal.shape[1], 1)
         if rng.random() < 0.55:
-            for index in rng.integers(len(self._noises), size=rng.integers(1, 3)):
-                signal = signal + height * self._noise(rng, self._noises[index], len(signal))
-        gain = rng.choice([-1, 1]) * np.exp(0.55 * rng.standard_normal())
-        return Excerpt((gain * signal).astype(np.float32), labels, patient)
+            for _ in range(rng.integers(1, 3)):
+                signal = signal + height * _levels(rng, signal.shape[1]) * self._noise(
+                    rng, signal.shape[1]
+                )
+        gain = rng.choice([-1, 1], (2, 1)) * np.exp(rng.normal(rng.normal(0, 0.45), 0.3, (2, 1)))
+        signal = self._lose_a_lead(rng, (gain * signal).astype(np.float32))
+        return Excerpt(signal, made.labels, made.group, made.patients)
 
     def beatless(self, seed: Sequence[int]) -> Excerpt:
         """What must not be taken for beats: silence, noise, fibrillation, pulses, test signals."""
-        rng = np.random.default_rng(seed)
-        pieces = []
-        for _ in range(EXCERPT_S // 8):
-            piece = _foreign(rng, 8 * RATE_HZ) * (rng.random() < 0.55)
-            noise = self._noise(rng, self._noises[rng.integers(len(self._noises))], len(piece))
-            if rng.random() < 0.15:
-                noise = resample(rng.standard_normal(len(piece)).cumsum() / 30, RATE_HZ)
-            pieces.append(
-                piece + noise * np.exp(rng.uniform(-3, 0) if piece.any() else rng.uniform(-2, 3))
-            )
-        nothing = Labels(np.empty(0), np.empty(0, np.int64))
-        return Excerpt(np.concatenate(pieces, dtype=np.float32), nothing, SYNTHETIC)
+        rng, seconds = np.random.default_rng(seed), 12
+        count, pieces, fibrillation, foreign, patients = seconds * RATE_HZ, [], [], [], set()
+        fluttering = [i for i, p in enumerate(self._patients) if len(_flutter(p))]
+        recorded = fluttering and rng.random() < 0.3
+        for start in range(0, EXCERPT_S, seconds):
+            kind, noise = rng.random(), self._noise(rng, count) * np.exp(rng.uniform(-5, -2))
+            if kind < 0.35:
+                piece = quiver(rng, count, 3.5, 8.5) * np.exp(rng.uniform(-2.2, 0.6))
+                if recorded:
+                    patients.add(index := int(rng.choice(fluttering)))
+                    piece = _recorded_flutter(rng, self._patients[index], count)
+                piece += 2 * piece.std() * noise
+                fibrillation.append((start, start + seconds))
+            elif kind < 0.6:
+                piece = np.array([other_signal(rng, count) for _ in range(2)]) + noise
+            else:
+                piece = noise * np.exp(rng.uniform(0, 3.5))
+            if kind >= 0.35 and (piece[:, 12:] - piece[:, :-12]).std(axis=1).min() > 0.05:
+                foreign.append((start, start + seconds))
+            pieces.append(piece)
+        signal = self._lose_a_lead(rng, np.concatenate(pieces, axis=1, dtype=np.float32))
+        labels = Labels(np.empty(0), np.empty(0, np.int64), np.reshape(fibrillation, (-1, 2)))
+        return Excerpt(signal, labels, SYNTHETIC, tuple(patients), np.reshape(foreign, (-1, 2)))
 
-    @staticmethod
-    def _noise(rng: np.random.Generator, noise: np.ndarray, count: int) -> np.ndarray:
-        """Steady, or coming and going, at 1 to 30 per cent of the beats' height."""
-        stretch = noise.take(np.arange(count) + rng.integers(len(noise)), mode="wrap")
-        if rng.random() < 0.4:
-            gate = _process(rng, count, rng.uniform(0.03, 0.3))
-            stretch = stretch * (4 * gate).clip(0, 1)
-        return stretch * np.exp(rng.uniform(np.log(0.01), np.log(0.3)))
+    def _spliced(self, rng: np.random.Generator, index: int, speed: float) -> Excerpt | None:
+        host, script = self._patients[index], _script(rng, 1.3 * EXCERPT_S)
+        played = perform(Heart(rng, _cycle_s(rng, script)), script, EXCERPT_S * speed)
+        names = {name for name, _ in script}
+        needs = {Q if "paced" in names else V} | ({N} if "bundle" in names else set())
+        needs |= {V} if np.isin(played.labels.state, (V, F)).any() else set()
+        donors = [i for i, patient in enumerate(self._patients) if needs <= patient.stock.keys()]
+        if N not in host.stock or not donors:
+            return None
+        donor = int(rng.choice(donors))
+        spliced = splice(rng, host, self._patients[donor], played, EXCERPT_S * speed)
+        signal, labels = resample(spliced, SPLICED_RATE_HZ * speed), played.labels.moved(0, speed)
+        time_s = np.arange(signal.shape[1]) / RATE_HZ
+        for name, band, largest in ((AF, (4.5, 9), 0.3), (FLUTTER, (4, 5.5), 0.5)):
+            if len(spans := labels.episodes[name]):
+                size = host.size * largest * np.exp(rng.uniform(-2.5, 0))
+                signal += size * within(spans, time_s) * quiver(rng, len(time_s), *band)
+        return Excerpt(signal, labels, SYNTHETIC, (index, donor))
+
+    def _noise(self, rng: np.random.Generator, count: int, kind: int | None = None) -> np.ndarray:
+        noise = self._noises[rng.integers(len(self._noises)) if kind is None else kind]
+        at = np.arange(count)[:: rng.choice([-1, 1])] + rng.integers(noise.shape[1])
+        return rng.permutation(noise.take(at, axis=1, mode="wrap")) * rng.choice([-1, 1], (2, 1))
+
+    def _lose_a_lead(self, rng: np.random.Generator, signal: np.ndarray) -> np.ndarray:
+        """Often there is one lead. Sometimes the other goes missing, flat or wild for a time."""
+        kind, count = rng.random(), signal.shape[1]
+        if kind < 0.3:
+            signal[1] = np.nan
+        elif kind < 0.45:
+            lost = process(rng, count, rng.uniform(0.01, 0.1)) > rng.uniform(-1, 0.7)
+            wild = self._noise(rng, count)[0] * np.exp(rng.uniform(-4, 1))
+            instead = (np.nan, rng.normal(), wild, wild, other_signal(rng, count))[rng.integers(5)]
+            lead = rng.integers(2)
+            signal[lead] = np.where(lost, instead, signal[lead])
+        return signal
 
 
-def _recorded(rng: np.random.Generator, patient: Patient) -> tuple[np.ndarray, Labels]:
-    """A stretch of one lead or of a blend of leads, played a little faster or slower."""
-    speed = np.exp(rng.uniform(-0.17, 0.2))
+def _levels(rng: np.random.Generator, count: int) -> np.ndarray:
+    """(2, 1 or count) noise levels, as shares of the beats' height: steady, or coming and going."""
+    levels = np.exp(rng.uniform(np.log(0.012), np.log(0.55)) + rng.normal(0, 0.2, (2, 1)))
+    if rng.random() < 0.4:
+        levels[rng.integers(2)] *= rng.random() ** 2
+    if rng.random() < 0.4:
+        return levels * (4 * process(rng, count, rng.uniform(0.03, 0.3))).clip(0, 1)
+    return levels
+
+
+def _recorded(
+    rng: np.random.Generator, patient: Patient, speed: float
+) -> tuple[np.ndarray, Labels]:
+    """A stretch of two leads, played a little faster or slower."""
     count = round(EXCERPT_S * speed * patient.rate_hz)
     start = rng.integers(max(patient.leads.shape[1] - count, 1))
-    leads = patient.leads[:, start : start + count]
-    signal = _blend(rng, leads)
-    start_s, labels = start / patient.rate_hz, patient.labels
-    inside = labels.between(start_s, start_s + leads.shape[1] / patient.rate_hz)
-    moved = Labels(
-        (inside.time_s - start_s) / speed, inside.state, (labels.unscored - start_s) / speed
-    )
-    return resample(signal, patient.rate_hz * speed), moved
+    other = int(rng.integers(1, len(patient.leads))) if len(patient.leads) > 1 else 0
+    leads, start_s = patient.leads[[0, other], start : start + count], start / patient.rate_hz
+    inside = patient.labels.between(start_s, start_s + leads.shape[1] / patient.rate_hz)
+    return resample(leads, patient.rate_hz * speed), inside.moved(start_s, speed)
+
+
+def _flutter(patient: Patient) -> np.ndarray:
+    spans = patient.labels.unscored
+    return spans[np.isfinite(spans[:, 1]) & (spans[:, 1] - spans[:, 0] > 20)]
+
+
+def _recorded_flutter(rng: np.random.Generator, patient: Patient, count: int) -> np.ndarray:
+    """Played fast, ventricular flutter is a fair likeness of fibrillation."""
+    (start_s, stop_s), speed = rng.choice(_flutter(patient)), rng.uniform(1, 1.55)
+    start = int(rng.uniform(start_s, stop_s - 19) * patient.rate_hz)
+    leads = patient.leads[[0, -1], start : start + int(19 * patient.rate_hz)]
+    piece = _blend(rng, resample(leads, patient.rate_hz * speed)[:, :count])
+    return piece * rng.choice([-1, 1]) * np.exp(rng.uniform(-1.5, 0.5))
 
 
 def _blend(rng: np.random.Generator, leads: np.ndarray) -> np.ndarray:
-    if len(leads) == 1:
-        return leads[0]
-    angle = rng.choice([0, np.pi / 2, rng.uniform(-1.3, 1.3)], p=[0.45, 0.15, 0.4])
-    return np.cos(angle) * leads[0] + np.sin(angle) * leads[rng.integers(1, len(leads))]
+    """The same heart from other directions."""
+    if rng.random() < 0.5:
+        return leads[::-1] if rng.random() < 0.25 else leads
+    first = rng.uniform(-1.3, 1.3)
+    angles = np.array([first, first + rng.uniform(0.6, np.pi - 0.6)])
+    return np.cos(angles)[:, None] * leads[0] + np.sin(angles)[:, None] * leads[1]
 
 
-def _run(rng: np.random.Generator, signal: np.ndarray, labels: Labels) -> tuple[np.ndarray, Labels]:
-    """End the excerpt, or replace it, with a run of its own beats laid end to end.
-
-    Most runs are ventricular. Fast runs of N beats keep the splicing itself from being the cue.
-    """
-    whole = labels.between(1, len(signal) / RATE_HZ - 1)
-    state = V if np.sum(whole.state == V) >= 3 else N
-    peaks = np.rint(whole.time_s[whole.state == state] * RATE_HZ).astype(int)
-    if len(peaks) < 3:
-        return signal, labels
-    start = int(rng.uniform(0.2, 0.7) * len(signal)) if state == V and rng.random() < 0.5 else 0
-    slow = start and rng.random() < 0.5
-    seconds = rng.uniform(0.56, 1.2) if slow else rng.uniform(0.29 if state == V else 0.42, 0.56)
-    interval = int(seconds * RATE_HZ)
-    length = min(interval, int(0.6 * RATE_HZ))
-    lead = int(length * rng.uniform(0.25, 0.4))
-    beats = signal[peaks[:, None] + np.arange(length) - lead]
-    beats -= np.linspace(beats[:, 0], beats[:, -1], length, axis=1)
-    alike = np.argsort(np.square(beats - rng.choice(beats)).sum(axis=1))[: max(len(beats) // 3, 2)]
-    count = min((len(signal) - start) // interval, 25 if slow else 70)
-    run = np.pad(beats[rng.choice(alike, count)], ((0, 0), (0, interval - length))).ravel()
-    kept = labels.between(0, start / RATE_HZ)
-    time_s = np.append(kept.time_s, (start + lead + interval * np.arange(count)) / RATE_HZ)
-    states = np.append(kept.state, np.full(count, state))
-    return np.append(signal[:start], run + signal[start]), Labels(time_s, states, labels.unscored)
+def _script(rng: np.random.Generator, duration_s: float) -> Script:
+    """Rhythms that the recordings are short of: held from the first beat, or coming and going."""
+    held = str(rng.choice(list(HELD), p=np.array([*HELD.values()]) / sum(HELD.values())))
+    kind = rng.random()
+    brief = held in ("svt", "idioventricular")  # with nothing to compare, these have no answer
+    if kind < 0.5 and not brief and held != "bundle":
+        return [(held, duration_s)]
+    script: Script = []
+    longest_s = 25 if brief else rng.choice([20, 60, 200])
+    while sum(seconds for _, seconds in script) < duration_s:
+        between = str(rng.choice(["sinus", "ectopy"]))
+        script += [(between, rng.uniform(5, 60)), (held, rng.uniform(0.08, 1) * longest_s)]
+        script += [("pause", rng.uniform(0.3, 3))] * (rng.random() < 0.1)
+    return script
 
 
-def _simulated(rng: np.random.Generator) -> tuple[np.ndarray, Labels]:
-    """Rhythms that the recordings are short of, often held from the very first beat."""
-    held = str(rng.choice(["af", "af", "af", "vt", "bigeminy", "atrial_runs", "paced", "sinus"]))
-    scripts: list[Script] = [
-        [(held, EXCERPT_S)],
-        [("ectopy", rng.uniform(20, 120)), (held, EXCERPT_S)],
-        random_script(rng, EXCERPT_S),
-    ]
-    script = scripts[rng.choice(3, p=[0.5, 0.25, 0.25])]
+def _cycle_s(rng: np.random.Generator, script: Script) -> float:
+    """Runs of atrial beats often go with a slow sinus node."""
+    slowest = 2.2 if any(name == "atrial_runs" for name, _ in script) else 1.5
+    return float(np.exp(rng.uniform(np.log(0.45), np.log(slowest))))
+
+
+def _simulated(rng: np.random.Generator) -> Excerpt:
+    script = random_script(rng, EXCERPT_S) if rng.random() < 0.35 else _script(rng, EXCERPT_S)
     source = SimulatedEcg(int(rng.integers(1000, 2**31)), EXCERPT_S, script, varied=True)
     assert source.labels is not None
-    return resample(source.read(0, source.info.samples), SIMULATED_RATE_HZ), source.labels
+    signal = resample(source.read(0, source.info.samples).T, SIMULATED_RATE_HZ)
+    return Excerpt(signal, source.labels, SYNTHETIC)
 
 
 def _reshaping(rng: np.random.Generator) -> np.ndarray:
@@ -159,37 +231,8 @@ def _reshaping(rng: np.random.Generator) -> np.ndarray:
     return direct / direct.sum() + rng.uniform(-0.6, 0.8) * echo / echo.sum()
 
 
-def _height(signal: np.ndarray, labels: Labels) -> float:
-    """The typical QRS complex, peak to peak."""
+def _height(signal: np.ndarray, labels: Labels) -> np.ndarray:
+    """(2, 1) the typical QRS complex, peak to peak."""
     around = np.rint(labels.time_s[:, None] * RATE_HZ).astype(int) + np.arange(-8, 9)
-    heights = np.ptp(np.nan_to_num(signal.take(around, mode="clip")), axis=1)
-    return float(np.median(heights)) if len(heights) else 1.0
-
-
-def _foreign(rng: np.random.Generator, count: int) -> np.ndarray:
-    hz = np.exp(rng.uniform(np.log(0.4), np.log(3.0)))
-    jitter = rng.uniform(0, 0.25) * _process(rng, count, 1.0)
-    phase = (np.arange(count) / RATE_HZ * hz + jitter) % 1
-    rise = rng.uniform(0.06, 0.14) * hz
-    quiver = np.arange(count) / RATE_HZ * rng.uniform(4, 9) + rng.random() * _process(rng, count, 3)
-    fibrillation = np.sin(2 * np.pi * quiver) * (1 + rng.uniform(0, 0.4) * _process(rng, count, 2))
-    widths = rng.uniform(0.048, 0.09) * np.where(phase < 0.3, 1, rng.uniform(1, 1.8)) * hz
-    dicrotic = rng.uniform(0.1, 0.5) * np.exp(-0.5 * ((phase - rng.uniform(0.55, 0.75)) / 0.1) ** 2)
-    pressure = np.exp(-0.5 * ((phase - 0.3) / widths) ** 2) + dicrotic
-    shapes = [
-        pressure,
-        pressure + rng.uniform(0, 1) * _process(rng, count, 0.5),
-        fibrillation,
-        fibrillation + rng.uniform(0, 0.3) * np.sin(4 * np.pi * quiver + rng.uniform(0, 6)),
-        np.sin(2 * np.pi * phase),
-        (phase < rng.uniform(0.3, 0.7)) * 1.0,
-        phase,
-        np.abs(2 * phase - 1),
-        (phase / rise) ** 2 * np.exp(-2 * phase / rise) * 7 + 0.4 * np.sin(np.pi * phase) ** 2,
-    ]
-    shape = resample(shapes[rng.integers(len(shapes))], RATE_HZ)[:count]
-    return shape * rng.choice([-1, 1]) * np.exp(rng.uniform(-2, 2))
-
-
-def _process(rng: np.random.Generator, count: int, knots_hz: float) -> np.ndarray:
-    return Randomness((int(rng.integers(2**31)),)).smooth(np.arange(count) / RATE_HZ, knots_hz)
+    heights = np.ptp(np.nan_to_num(signal.take(around, axis=1, mode="clip")), axis=2)
+    return np.median(heights, axis=1, keepdims=True) if heights.size else np.ones((2, 1))

@@ -11,3 +11,8 @@ STATE_OF_SYMBOL = {
 }
 
 MATCH_S = 0.15  # ANSI/AAMI EC57: a found beat and a labelled one this close are the same beat
+AF, FLUTTER = "af", "flutter"  # the names of labelled episodes of atrial fibrillation and flutter
+
+# The signal's condition, which needs no beat to be known.
+CONDITIONS = ("", "No signal", "Flat line", "Unreadable signal", "Fibrillation or flutter")
+CLEAR, GAP, FLAT, NOISE, FIBRILLATION = range(5)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ..errors import BeliefscopeError
 from ..paths import data_folder
+from .classes import AF, FLUTTER
 
 # de Chazal's DS1 and DS2. Record 201 is in neither here: it is the same person as 202.
 DS1 = "101 106 108 109 112 114 115 116 118 119 122 124 203 205 207 208 209 215 220 223 230".split()
@@ -14,6 +15,17 @@ DS2 = (
 PACED_TRAINING, PACED_TEST = ["102", "107"], ["104", "217"]
 # Every other record of svdb.
 SVDB = [str(n) for n in (*range(800, 813, 2), *range(821, 830, 2), *range(841, 894, 2))]
+# svdb has no rhythm labels, yet some of it fibrillates. These spans, in seconds, are model-labelled
+# from plots of the intervals. What might be fibrillation or flutter is put down as flutter, from
+# which no rhythm is learnt.
+SVDB_RHYTHMS = {
+    "804": {AF: [(0, 1800)]},
+    "841": {FLUTTER: [(500, 690), (1010, 1130)]},
+    "845": {AF: [(410, 815)]},
+    "849": {AF: [(428, 522), (1065, 1093)]},
+    "865": {FLUTTER: [(690, 1500)]},
+    "867": {FLUTTER: [(480, 1320)]},
+}
 NOISE_RECORDS = ["bw", "em", "ma"]
 
 DATASETS = {

@@ -9,17 +9,20 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..domains import Profile
+from ..domains import Limit, Profile
 from ..errors import BeliefscopeError
 from ..streams.source import ArraySource, Hints, Labels, Source, SourceInfo
 from . import classes
+from .formats import READERS, TEXT, open_file
 from .noise import NOISE_KINDS
+from .recording import SomeLeads
 
 if TYPE_CHECKING:
     import torch
 
     from ..domains import Domain, FrontEnd
-    from ..filtering.tables import Observations
+    from ..filtering.tables import Estimates, Observations
+    from ..live.alarms import EventLog, Watchman
     from ..models.model import Model
     from ..models.plan import TrainingPlan
     from ..progress import Progress
@@ -38,12 +41,18 @@ PROFILE = Profile(
     span_s=8.0,
     raw_s=np.inf,
     warm_up_s=150.0,
+    conditions=classes.CONDITIONS,
+    limits=(
+        Limit("pause", "Pause", "s", 2.0, 1.5, 10, 0.1),
+        Limit("slow", "Low rate", "bpm", 40, 20, 100, 1),
+        Limit("fast", "High rate", "bpm", 140, 80, 250, 1),
+    ),
 )
 
 
 class Ecg:
     name = "ecg"
-    suffixes: tuple[str, ...] = (".hea",)
+    suffixes: tuple[str, ...] = tuple(READERS)
     demos: Mapping[str, str] = MappingProxyType(
         {"demo:ecg": "Simulated ECG", "demo:holter": "Real Holter excerpt"}
     )
@@ -52,24 +61,33 @@ class Ecg:
 
     def claims(self, address: str) -> bool:
         named = address in self.demos or address.startswith("physionet://")
-        return named or _header(address) is not None
+        return named or bool(_header(address)) or Path(address).suffix.lower() in READERS
+
+    def is_recording(self, path: Path) -> bool:
+        if path.suffix.lower() not in TEXT:
+            return path.suffix.lower() in READERS
+        from .text import looks_like_ecg
+
+        return path.is_file() and looks_like_ecg(path)
 
     def open(self, address: str, hints: Hints) -> Source:
-        channel = hints.channel
         if hints.labels:
             raise BeliefscopeError("An ECG's labels come from the .atr file beside it.")
         if address in self.demos:
-            source = _demo(address)
-            if channel and channel.casefold() != source.info.channel.casefold():
-                raise BeliefscopeError(f"{address} has only lead {source.info.channel}.")
-            return source
-        from .records import WfdbSource
-
+            return self.adopt(_demo(address), hints)
         if address.startswith("physionet://"):
             from .physionet import fetch_address
 
-            return WfdbSource(fetch_address(address), channel)
-        return WfdbSource(_header(address) or Path(address), channel)
+            return open_file(fetch_address(address), hints)
+        return open_file(_header(address) or Path(address), hints)
+
+    def adopt(self, capture: Source, hints: Hints) -> Source:
+        return SomeLeads(capture, hints.channel) if hints.channel else capture
+
+    def watchman(self, profile: Profile, log: EventLog) -> Watchman:
+        from .watchman import EcgWatchman
+
+        return EcgWatchman(log)
 
     def profile(self, model: Model, info: SourceInfo) -> Profile:
         return PROFILE
@@ -85,15 +103,22 @@ class Ecg:
         device: torch.device,
         known_times: np.ndarray | None,
     ) -> FrontEnd:
-        from .frontend import EcgFrontEnd, detector_of
+        from .frontend import EcgFrontEnd, Networks
 
-        detector = detector_of(model).to(device)
-        return EcgFrontEnd(info.rate_hz, detector if known_times is None else known_times, start)
+        return EcgFrontEnd(
+            info.rate_hz, Networks.of(model, device), start, known_times, *info.frame_shape
+        )
+
+    def with_hindsight(self, model: Model, estimates: Estimates) -> Estimates:
+        from .frontend import Networks
+        from .verdicts import with_hindsight
+
+        return with_hindsight(Networks.of(model).reader, estimates)
 
     def to_signal(
         self, observations: Observations, values: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        from .observe import to_signal
+        from .frontend import to_signal
 
         return to_signal(observations, values)
 
@@ -150,8 +175,9 @@ def _demo(address: str) -> Source:
         "MLII",
         ("MLII",),
         note=note,
+        frame_shape=(1,),
     )
-    return ArraySource(info, samples.astype(np.float32))
+    return ArraySource(info, samples.astype(np.float32)[:, None])
 
 
 DOMAIN: Domain = Ecg()

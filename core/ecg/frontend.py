@@ -1,75 +1,134 @@
-"""The ECG front end: chunks of one lead in, one observation per beat out."""
+"""The ECG front end: chunks of any number of leads in, one observation per beat out."""
+
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+import torch
 
 from ..errors import BeliefscopeError
-from ..filtering.tables import Observations
+from ..filtering.tables import Conditions, Flag, Observations
+from ..jit import jit
 from ..models.model import Model
-from .detector import BeatFinder, BeatNetwork, KnownBeats
-from .observe import LONGEST_INTERVAL, LONGEST_WAIT, Observer
-from .resampling import CUTOFF_HZ, RATE_HZ, Resampler, check_rate
-from .windows import DRIFT, LEFT, LENGTH, REACH, locate
+from . import context as ctx
+from . import details, verdicts
+from .classes import CLEAR, FIBRILLATION, STATES
+from .cutter import BeatCutter, Beats
+from .detector import BeatNetwork
+from .reader import Reading, RhythmReader
+from .resampling import CUTOFF_HZ, RATE_HZ
+from .windows import LEFT, LENGTH, QRS_FROM, QRS_TO
 
-KEPT = max(BeatFinder.before, int(LONGEST_INTERVAL) + 2 * DRIFT)  # samples that can be looked back
 # What a model file records of the front end that its networks were trained behind.
-SETTINGS = {"version": 1, "rate_hz": RATE_HZ, "cutoff_hz": CUTOFF_HZ, "window": [LEFT, LENGTH]}
+SETTINGS = {"version": 2, "rate_hz": RATE_HZ, "cutoff_hz": CUTOFF_HZ, "window": [LEFT, LENGTH]}
+LOYALTY = 1.0  # how much clearer, as a log ratio, another lead must be to take over
+_QRS = (np.arange(QRS_TO - QRS_FROM) + 0.5) / (QRS_TO - QRS_FROM)
+COSINES = (np.cos(np.pi * _QRS[:, None] * np.arange(1, 13)) / len(_QRS)).astype(np.float32)
 
 
-def detector_of(model: Model) -> BeatNetwork:
-    if model.front_end != SETTINGS:
-        raise BeliefscopeError("This model needs another ECG front end. Upgrade Beliefscope.")
-    network = BeatNetwork()
-    network.load_state_dict(model.front_end_weights)
-    return network
+class Networks(NamedTuple):
+    detector: BeatNetwork
+    reader: RhythmReader
+
+    @classmethod
+    def of(cls, model: Model, device: torch.device | str = "cpu") -> "Networks":
+        if model.front_end != SETTINGS:
+            raise BeliefscopeError("This model needs another ECG front end. Train it again.")
+        networks = cls(BeatNetwork(), RhythmReader())
+        both = torch.nn.ModuleDict(networks._asdict())
+        both.load_state_dict(model.front_end_weights)
+        both.to(device).eval()
+        return networks
+
+    def weights(self) -> dict[str, torch.Tensor]:
+        return {k: v.cpu() for k, v in torch.nn.ModuleDict(self._asdict()).state_dict().items()}
 
 
 class EcgFrontEnd:
-    """A beat is passed on once the next is found, or once none has come for 1.4 s.
+    def __init__(
+        self,
+        rate_hz: float,
+        networks: Networks,
+        start: int = 0,
+        known_s: np.ndarray | None = None,
+        leads: int = 1,
+    ) -> None:
+        self._leads = leads  # of a gap that comes before any samples
+        self._cutter = BeatCutter(rate_hz, networks.detector, start, known_s)
+        self._reading, self._lead = Reading(networks.reader), 0
+        self._log_rhythm = verdicts.RHYTHM.log_initial
 
-    `beats` is the detector's network, or the beats' times in seconds if they are known.
-    `start` is the index in the recording of the first sample that will be fed.
-    """
+    @property
+    def latest_s(self) -> float:
+        return self._cutter.latest_s
 
-    def __init__(self, rate_hz: float, beats: BeatNetwork | np.ndarray, start: int = 0) -> None:
-        check_rate(rate_hz)
-        self._resampler = Resampler(rate_hz, start)
-        first = self._resampler.next
-        self._finder = (
-            KnownBeats(beats, first) if isinstance(beats, np.ndarray) else BeatFinder(beats, first)
-        )
-        self._signal = np.full(KEPT, np.nan, np.float32)
-        self._origin = first - KEPT
-        self._waiting = np.empty((0, 3))
-        self._observer = Observer()
-        self.latest_s = start / rate_hz
+    @property
+    def conditions(self) -> Conditions:
+        return self._cutter.conditions
 
     def feed(self, samples: np.ndarray) -> Observations:
-        """`samples` are millivolts, with NaN where there is no signal."""
-        samples = np.asarray(samples, np.float32)
-        if samples.ndim != 1:
-            raise BeliefscopeError(f"Feed one lead at a time, not an array of {samples.shape}.")
-        samples = np.where(np.isinf(samples), np.float32("nan"), samples)
-        return self._advance(self._resampler.feed(samples))
+        return self.read(self._cutter.feed(samples))
+
+    def skip(self, count: int) -> Observations:
+        sizes = np.diff([*range(0, count, 2**18), count])
+        return Observations.join([self.feed(np.full((n, self._leads), np.nan)) for n in sizes])
 
     def finish(self) -> Observations:
-        """The beats still waiting when the recording ends."""
-        nothing = np.full(int(LONGEST_INTERVAL), np.nan, np.float32)
-        return self._advance(np.concatenate([self._resampler.finish(), nothing]))
+        return self.read(self._cutter.finish())
 
-    def _advance(self, samples: np.ndarray) -> Observations:
-        signal, origin = np.concatenate([self._signal, samples]), self._origin
-        found = locate(signal, origin, self._finder.find(signal, origin))
-        beats = np.concatenate([self._waiting, found])
-        if len(found):
-            self.latest_s = float(found[-1, 1]) / RATE_HZ
-        middles, decided = beats[:, 0], self._finder.decided
-        overdue = len(beats) and middles[-1] + LONGEST_WAIT + DRIFT < decided
-        whole = int(np.searchsorted(middles, origin + len(signal) - REACH, side="right"))
-        ready = min(whole, len(beats) if overdue else max(len(beats) - 1, 0))
-        next_middle = middles[ready] if ready < len(beats) else np.inf
-        observations = self._observer.observe(signal, origin, beats[:ready], next_middle)
+    def read(self, beats: Beats) -> Observations:
+        """The CVAE gets each beat in its clearest lead, and the reader gets it in all of them."""
+        observations = in_clearest_lead(beats, self._lead)
+        if not len(observations):
+            return replace(observations, evidence=np.empty((0, len(STATES))))
+        traits, verdict = (t.numpy() for t in self._reading(torch.from_numpy(beats.rows.seen)))
+        log_rhythm = verdicts.filter_rhythm(verdict, self._log_rhythm)[1]
+        columns, self._log_rhythm = observations.details, log_rhythm[-1]
+        columns[:, details.TRAITS], self._lead = traits, int(columns[-1, details.LEAD])
+        columns[:, details.FIBRILLATION] = np.exp(log_rhythm[:, 1])
+        observations.flag[verdicts.is_false(verdict) & (observations.flag == 0)] = Flag.ARTEFACT
+        evidence = verdicts.evidence(verdict, columns[:, details.FIBRILLATION])
+        return replace(observations, evidence=evidence)
 
-        self._waiting = beats[ready:]
-        self._origin = max(int(min(next_middle, decided)) - KEPT, origin)
-        self._signal = signal[self._origin - origin :].copy()
-        return observations
+
+def in_clearest_lead(beats: Beats, lead: int = 0) -> Observations:
+    rows, count = beats.rows, len(beats.condition)
+    murk = rows.context[..., ctx.NOISE] + rows.context[..., ctx.UNLIKENESS] / 2
+    chosen = _choose(murk + np.where(rows.flag, 20, 0) + np.isnan(rows.noise) * 20, lead)
+    at = chosen, np.arange(count)
+    columns, time_s = np.zeros((count, details.COLUMNS), np.float32), beats.peak_s[at]
+    columns[:, : details.LEAD] = rows.placing[at] - np.outer(time_s, [1, 0, 0, 0])
+    context, columns[:, details.LEAD] = rows.context[at], chosen
+    columns[:, details.TIMING] = context[:, [ctx.EARLINESS, ctx.PAUSE, ctx.SHORTNESS]]
+    outlines = np.einsum("ltq,qc->tlc", rows.value[:2, :, QRS_FROM:QRS_TO], COSINES)
+    outlines *= rows.placing[:2, :, 1].T[..., None]
+    columns[:, details.OUTLINE][:, : 12 * outlines.shape[1]] = outlines.reshape(
+        count, 12 * outlines.shape[1]
+    )
+    flag = np.where(beats.condition == CLEAR, rows.flag[at], np.uint8(Flag.ARTEFACT))
+    flag[beats.condition == FIBRILLATION] = Flag.UNFAMILIAR
+    value, anchor, spread = rows.value[at], rows.anchor[at], rows.spread[at]
+    return Observations(
+        time_s, value, anchor, spread, context, rows.noise[at], flag, rows.restart[at], columns
+    )
+
+
+def to_signal(observations: Observations, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Put (T, LENGTH) windows back where they were cut: (T, LENGTH) seconds and millivolts."""
+    middle_s, scale, level, slope = observations.details.T[: details.LEAD, :, None]
+    samples = np.arange(LENGTH)
+    trend = level + slope * (samples - (LENGTH - 1) / 2)
+    grid_s = observations.time_s[:, None] + middle_s + (samples - LEFT) / RATE_HZ
+    return grid_s, values * scale + trend
+
+
+@jit
+def _choose(murk: np.ndarray, lead: int) -> np.ndarray:
+    """The R peak lies a little apart in each lead, so the lead changes only for good reason."""
+    chosen = np.empty(murk.shape[1], np.int64)
+    for beat in range(len(chosen)):
+        best = np.argmin(murk[:, beat])
+        if murk[best, beat] < murk[lead, beat] - LOYALTY:
+            lead = int(best)
+        chosen[beat] = lead
+    return chosen

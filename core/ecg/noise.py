@@ -57,9 +57,13 @@ def _added(
     def spoil(
         samples: np.ndarray, level: float, random: Randomness, start: int, rate_hz: float
     ) -> np.ndarray:
-        return samples + draw(level, random, start, start + len(samples), rate_hz).astype(
-            np.float32
-        )
+        """Each lead gets noise of its own, but a dropout takes them all."""
+        leads = samples.size // len(samples)
+        sources = [
+            random.branch(str(lead)) if lead and unit == "mV" else random for lead in range(leads)
+        ]
+        added = [draw(level, each, start, start + len(samples), rate_hz) for each in sources]
+        return samples + np.stack(added, axis=1, dtype=np.float32).reshape(samples.shape)
 
     return NoiseKind(name, title, unit, maximum, spoil)
 

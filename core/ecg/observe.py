@@ -1,29 +1,33 @@
-"""From located beats to observations, one beat after another, adapting to the patient."""
+"""From located beats to observations in one lead, one after another, adapting to the patient."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ..filtering.tables import Flag, Observations
+from ..filtering.tables import Flag
 from ..jit import jit
 from . import context as ctx
-from .families import Families, admit, found_family, nearest, normal_family
+from .families import SHAPE_MEMORY, Families, admit, found_family, nearest, normal_family
 from .resampling import RATE_HZ
 from .windows import LEFT, LENGTH, QRS_FROM, QRS_TO, cut, height
 
 LONGEST_WAIT = 1.4 * RATE_HZ  # samples to wait for the next beat; longer intervals count as this
 LONGEST_INTERVAL = 3.0 * RATE_HZ  # after a longer silence the belief starts afresh
 SMALLEST_MV, LARGEST_MV = 0.05, 20.0  # of a QRS complex, from peak to peak
+DEAD_MV = 0.005  # a lead that moves less than this during a beat is not connected
 SPREAD_FLOOR = 0.004  # of the normal beat's height: about one step of a Holter's converter
 NOISIEST = 0.3  # noise beyond this share of the normal beat's height is artefact
 LEAST_ALIKE = 0.3  # as is a stretch whose beats typically differ this much from all before them
 LEAST_CONFIDENCE = 0.68  # of the detector, in the better of the latest beats
 ARTEFACT, UNFAMILIAR = int(Flag.ARTEFACT), int(Flag.UNFAMILIAR)
-MIDDLE_S, SCALE_MV, LEVEL_MV, SLOPE_MV = range(4)  # the columns of `details`
+ATRIAL = LEFT - 8  # the samples of a window in which the P wave lies
+# What the rhythm reader sees of a beat in a lead: these three, the context, and then the waves.
+PRESENT, FLAGGED, CONFIDENCE = range(3)
+SEEN = 3 + ctx.CONTEXT + 3 * LENGTH + LENGTH // 2 + 2 * ATRIAL
 
 
 class Rows(NamedTuple):
-    """The columns of Observations that the compiled loop fills."""
+    """One lead's columns of Observations, and what the rhythm reader sees of it."""
 
     value: np.ndarray
     anchor: np.ndarray
@@ -32,48 +36,38 @@ class Rows(NamedTuple):
     noise: np.ndarray
     flag: np.ndarray
     restart: np.ndarray
-    details: np.ndarray
+    placing: np.ndarray  # (T, [middle in s, scale, level and slope in mV]) of the window
+    seen: np.ndarray
+
+    @classmethod
+    def blank(cls, leads: int, count: int) -> "Rows":
+        """With a first axis for the leads."""
+
+        def zeros(*width: int, dtype: type = np.float32) -> np.ndarray:
+            return np.zeros((leads, count, *width), dtype)
+
+        shapes = zeros(LENGTH), zeros(LENGTH), zeros(LENGTH), zeros(ctx.CONTEXT), zeros()
+        flags = zeros(dtype=np.uint8), zeros(dtype=bool)
+        return cls(*shapes, *flags, zeros(4, dtype=np.float64), zeros(SEEN))
 
 
 class Observer:
-    """Holds all that has been learnt about the patient so far."""
+    """Holds all that has been learnt about the patient so far, in one lead."""
 
     def __init__(self) -> None:
         self._families = Families.empty()
         self._history = np.full((ctx.MEMORY, ctx.COLUMNS), np.nan)
+        self._late = np.zeros(ATRIAL + 1)  # see _show
         self._last_middle = -np.inf
 
     def observe(
-        self, signal: np.ndarray, origin: int, beats: np.ndarray, next_middle: float
-    ) -> Observations:
+        self, signal: np.ndarray, origin: int, beats: np.ndarray, next_middle: float, rows: Rows
+    ) -> None:
         """`beats` is what `locate` returns; `next_middle` follows them, and may be infinite."""
-        count = len(beats)
-        value, anchor, spread = np.zeros((3, count, LENGTH), np.float32)
-        rows = Rows(
-            value,
-            anchor,
-            spread,
-            context=np.zeros((count, ctx.CONTEXT), np.float32),
-            noise=np.zeros(count, np.float32),
-            flag=np.zeros(count, np.uint8),
-            restart=np.zeros(count, bool),
-            details=np.zeros((count, 4)),
-        )
-        if count:
-            middles = np.concatenate([[self._last_middle], beats[:, 0], [next_middle]])
-            _observe(
-                signal, origin, middles, beats[:, 2].copy(), self._families, self._history, rows
-            )
-            self._last_middle = middles[-2]
-        return Observations(beats[:, 1] / RATE_HZ, *rows)
-
-
-def to_signal(observations: Observations, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Put (T, LENGTH) windows back where they were cut: (T, LENGTH) seconds and millivolts."""
-    middle_s, scale, level, slope = observations.details.T[..., None]
-    samples = np.arange(LENGTH)
-    trend = level + slope * (samples - (LENGTH - 1) / 2)
-    return middle_s + (samples - LEFT) / RATE_HZ, values * scale + trend
+        middles = np.concatenate([[self._last_middle], beats[:, 0], [next_middle]])
+        memory = self._families, self._history, self._late
+        _observe(signal, origin, middles, beats[:, 2].copy(), *memory, rows)
+        self._last_middle = middles[-2]
 
 
 @jit
@@ -93,6 +87,7 @@ def _observe(
     confidences: np.ndarray,
     families: Families,
     history: np.ndarray,
+    late: np.ndarray,
     rows: Rows,
 ) -> None:
     window = np.empty(LENGTH)
@@ -113,17 +108,17 @@ def _observe(
             if unlike < 0.07 + 1.5 * min(ctx.quantile(history[:9, ctx.UNLIKE], 0.4, 0.03), 0.2):
                 family, middle = closest, middle + slide
                 level, slope = cut(signal, origin, middle, window)
-        if level != level or abs(height(window)) > LARGEST_MV:
+        if level != level or not DEAD_MV < abs(height(window)) < LARGEST_MV:
             rows.flag[row] = ARTEFACT
-            rows.details[row, MIDDLE_S], rows.details[row, LEVEL_MV] = middle / RATE_HZ, np.nan
+            rows.placing[row, 0], rows.placing[row, 2] = middle / RATE_HZ, np.nan
             rows.noise[row] = np.nan
             for i in range(LENGTH):
                 rows.spread[row, i] = 1
             continue
 
         residual, noise = _write_shape(window, families, normal, closest, history, rows, row)
-        rows.details[row, MIDDLE_S] = middle / RATE_HZ
-        rows.details[row, LEVEL_MV], rows.details[row, SLOPE_MV] = level, slope
+        rows.placing[row, 0] = middle / RATE_HZ
+        rows.placing[row, 2], rows.placing[row, 3] = level, slope
         if family < 0:
             family = found_family(families, normal)
         ctx.describe(history, families, family, normal, before, after, noise, rows.context[row])
@@ -137,6 +132,57 @@ def _observe(
             rows.flag[row] = ARTEFACT if unlike == unlike else UNFAMILIAR  # the very first
         elif ctx.quantile(history[:7, ctx.CONFIDENCE], 0.75, 1.0) < LEAST_CONFIDENCE:
             rows.flag[row] = rows.flag[row] or UNFAMILIAR
+        is_late = family == normal and rows.context[row, ctx.SHORTNESS] > -0.25
+        _show(window, families.shape[family], late, is_late, confidences[row], rows, row)
+
+
+@jit
+def _show(
+    window: np.ndarray,
+    kin: np.ndarray,
+    late: np.ndarray,
+    is_late: bool,
+    confidence: float,
+    rows: Rows,
+    row: int,
+) -> None:
+    """Fill in what the reader sees. `kin` is the mean of this beat's family.
+
+    `late` is the mean P wave of normal beats that end the longer intervals, and then their count.
+    Those are sinus beats even where most beats are atrial.
+    """
+    seen, value, anchor, scale = (
+        rows.seen[row],
+        rows.value[row],
+        rows.anchor[row],
+        rows.placing[row, 1],
+    )
+    seen[PRESENT], seen[FLAGGED], seen[CONFIDENCE] = 1, rows.flag[row] > 0, 2 * confidence - 1.5
+    for i in range(ctx.CONTEXT):
+        seen[3 + i] = rows.context[row, i]
+    waves = seen[3 + ctx.CONTEXT :]
+    for i in range(LENGTH):
+        waves[i], waves[LENGTH + i] = _squash(5 * value[i]), _squash(5 * anchor[i])
+        waves[2 * LENGTH + i] = _squash((value[i] - anchor[i]) / rows.spread[row, i]) / 3
+    for i in range(LENGTH // 2):
+        waves[3 * LENGTH + i] = _squash(5 * (kin[2 * i] / scale - anchor[2 * i]))
+    level = slope = 0.0
+    for i in range(ATRIAL):
+        level += window[i] / ATRIAL
+        slope += window[i] * (i - (ATRIAL - 1) / 2) * 12 / (ATRIAL**3 - ATRIAL)
+    late[ATRIAL] += is_late
+    for i in range(ATRIAL):
+        wave = window[i] - level - slope * (i - (ATRIAL - 1) / 2)
+        waves[-1 - i] = _squash(25 * (wave - late[i]) / scale)
+        waves[-1 - ATRIAL - i] = _squash(25 * late[i] / scale)
+        if is_late:
+            late[i] += (wave - late[i]) / min(late[ATRIAL], SHAPE_MEMORY)
+
+
+@jit
+def _squash(number: float) -> float:
+    """Linear near zero, and a square root far from it."""
+    return float(number / np.sqrt(1 + abs(number)))
 
 
 @jit
@@ -171,7 +217,7 @@ def _write_shape(
         if 0 < i < QRS_FROM or QRS_TO <= i < LENGTH - 1:
             hiss += abs(window[i - 1] - 2 * window[i] + window[i + 1]) / LENGTH
     rows.noise[row] = noise
-    rows.details[row, SCALE_MV] = scale
+    rows.placing[row, 1] = scale
     if noise > NOISIEST * size:
         rows.flag[row] = ARTEFACT
     deviation = np.sqrt(np.pi / 2) * residual / LENGTH  # a Gaussian's, from its mean size

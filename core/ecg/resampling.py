@@ -4,11 +4,9 @@ import math
 
 import numpy as np
 
-from ..errors import BeliefscopeError
 from ..jit import jit
 
 RATE_HZ = 128
-LOWEST_RATE_HZ, HIGHEST_RATE_HZ = 100, 2000
 CUTOFF_HZ = 40.0  # the usual monitoring band; it also removes mains hum
 REACH_S = 0.078  # half the filter's length, and so its delay
 PHASES = 256
@@ -47,17 +45,11 @@ class Resampler:
 
 
 def resample(samples: np.ndarray, rate_hz: float) -> np.ndarray:
-    """A whole signal at 128 Hz."""
+    """A whole signal, or each of (leads, samples), at 128 Hz."""
+    if samples.ndim > 1:
+        return np.stack([resample(lead, rate_hz) for lead in samples])
     resampler = Resampler(rate_hz)
     return np.concatenate([resampler.feed(samples), resampler.finish()])
-
-
-def check_rate(rate_hz: float) -> None:
-    if not LOWEST_RATE_HZ <= rate_hz <= HIGHEST_RATE_HZ:
-        raise BeliefscopeError(
-            f"The ECG is sampled at {rate_hz:g} Hz. "
-            f"Resample it to between {LOWEST_RATE_HZ} and {HIGHEST_RATE_HZ} Hz."
-        )
 
 
 @jit

@@ -1,12 +1,16 @@
 """From labelled ECG recordings to a model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
+import torch
+from scipy.ndimage import median_filter
 
 from ..errors import BeliefscopeError
-from ..evaluation.matching import truth_at
+from ..evaluation.matching import match, truth_at
 from ..evaluation.metrics import Tally
 from ..filtering.device import choose_device
 from ..filtering.recursion import Chain
@@ -14,21 +18,27 @@ from ..filtering.tables import Observations
 from ..models.card import describe_training
 from ..models.model import Model
 from ..models.plan import TrainingPlan
-from ..models.training import CHAIN_SHRINKAGE, Examples, train_cvae
+from ..models.training import CHAIN_SHRINKAGE, SYNTHETIC, Examples, train_cvae
 from ..models.validation import Recording, cross_validate
 from ..progress import Progress
 from ..streams.source import Labels, Source, fingerprint
 from . import datasets, frontend, scoring
-from .augment import Augmenter, Patient
-from .classes import MATCH_S, STATES
+from .augment import Augmenter, Excerpt
+from .classes import AF, FLUTTER, MATCH_S, STATES, N, S
+from .cutter import BeatCutter
 from .detector import BeatNetwork
 from .detector_training import train_detector
-from .records import WfdbSource
+from .domain import DOMAIN
+from .formats import open_file
+from .reader_training import Sequences, train_reader
 from .resampling import RATE_HZ, resample
+from .splicing import Patient
 
 # At an effort of one.
-EXCERPTS, DETECTOR_STEPS, CVAE_STEPS = 4000, 6000, 5000
-BEATLESS_SHARE = 0.15  # of the detector's excerpts
+EXCERPTS, DETECTOR_STEPS, READER_STEPS, CVAE_STEPS = 6000, 10000, 6000, 5000
+BEATLESS_SHARE = 0.12  # of the excerpts
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def train(
@@ -36,93 +46,156 @@ def train(
 ) -> Model:
     """Keep `base`'s beat detector, or train one too. No sources means the standard training set."""
     device = choose_device(plan.device)
-    recorded_noise = _recorded_noise(required=not sources)
-    sources = sources or [WfdbSource(path) for path in datasets.training_paths()]
-    fingerprints = [fingerprint(source) for source in sources]
+    noise = recorded_noise(required=not sources)
+    sources = sources or standard_sources()
     # A copy on the other side of a fold would make the held-out score a lie.
-    sources = list(dict(zip(fingerprints, sources, strict=True)).values())
-    patients = [_patient(source) for source in sources]
-    augmenter = Augmenter(patients, recorded_noise)
-
-    excerpts = []
-    for index in range(count := max(plan.scaled(EXCERPTS), 4 * len(patients))):
-        progress("Varying the recordings", index / count)
-        excerpts.append(augmenter.excerpt([plan.seed, 0, index]))
+    unique = {fingerprint(source): source for source in sources}
+    patients = [_patient(source) for source in unique.values()]
+    excerpts = draw_excerpts(patients, noise, plan, progress)
     if base:
-        detector = frontend.detector_of(base).to(device)
+        detector = frontend.Networks.of(base, device).detector
     else:
-        beatless = [
-            augmenter.beatless([plan.seed, 1, i]) for i in range(int(BEATLESS_SHARE * count))
-        ]
-        detector = train_detector(
-            excerpts + beatless, plan.scaled(DETECTOR_STEPS), plan.seed, device, progress
-        )
+        steps = plan.scaled(DETECTOR_STEPS)
+        detector = train_detector(excerpts, steps, plan.seed, device, progress)
+    sequences, lengths = cut_excerpts(excerpts, detector, progress)
+    patients_in = [set(excerpt.patients) for excerpt in excerpts]
+    del excerpts
 
-    parts: list[Examples] = []
-    while excerpts:
-        progress("Finding the beats", len(parts) / count)
-        excerpt = excerpts.pop()
-        seen = _observe(detector, excerpt.signal, RATE_HZ, excerpt.labels)
-        parts.append(
-            Examples(seen.observations, seen.state, np.full(len(seen.state), excerpt.patient))
-        )
-    examples = Examples.join(parts)
-    del parts
-    recordings = [_observe(detector, p.leads[0], p.rate_hz, p.labels) for p in patients]
-    for source, patient, recording in zip(sources, patients, recordings, strict=True):
-        if np.sum(recording.state >= 0) < len(patient.labels.state) / 2:
-            raise BeliefscopeError(f"Most labels of {source.info.address} are not on a beat.")
-
-    def train_without(held_out: list[int]) -> Model:
-        kept = (r.state for index, r in enumerate(recordings) if index not in held_out)
+    def train_without(held_out: list[int], task: str) -> Model:
+        kept = (p.labels.state for index, p in enumerate(patients) if index not in held_out)
         chain = Chain.estimate(kept, len(STATES), CHAIN_SHRINKAGE)
-        task = f"Training for fold {held_out[0] + 1}" if held_out else "Training on all recordings"
-        allowed = ~np.isin(examples.group, held_out)
+        allowed = np.repeat([each.isdisjoint(held_out) for each in patients_in], lengths)
+        steps, seed = plan.scaled(READER_STEPS), plan.seed
+        reader = train_reader(sequences, allowed, chain, steps, seed, task, progress)
+        steps = plan.scaled(CVAE_STEPS)
         cvae = train_cvae(
-            examples, allowed, chain, plan.scaled(CVAE_STEPS), plan.seed, device, task, progress
+            sequences.examples,
+            allowed & sequences.trusted,
+            chain,
+            steps,
+            seed,
+            device,
+            task,
+            progress,
         )
-        weights = {name: tensor.cpu() for name, tensor in detector.state_dict().items()}
+        weights = frontend.Networks(detector, reader).weights()
         return Model("ecg", STATES, cvae, chain, -np.inf, frontend.SETTINGS, weights, {})
 
-    model, held_out = cross_validate(recordings, plan.folds, train_without)
+    def observe(model: Model, index: int) -> Recording:
+        patient = patients[index]
+        front_end = frontend.EcgFrontEnd(patient.rate_hz, frontend.Networks.of(model, device))
+        observations = Observations.join([front_end.feed(patient.leads.T), front_end.finish()])
+        state = truth_at(observations.time_s, patient.labels, MATCH_S)
+        if np.sum(state >= 0) < len(patient.labels.state) / 2:
+            address = list(unique.values())[index].info.address
+            raise BeliefscopeError(f"Most labels of {address} are not on a beat.")
+        return Recording(observations, state)
+
+    model, held_out = cross_validate(
+        len(patients), plan.folds, train_without, observe, with_hindsight=DOMAIN.with_hindsight
+    )
     tallies = (Tally.of(e, p.labels, MATCH_S) for e, p in zip(held_out, patients, strict=False))
     scores = scoring.scores(sum(tallies, Tally.empty(len(STATES)))) if held_out else {}
     labels = np.concatenate([patient.labels.state for patient in patients])
-    facts = describe_training(sources, plan, STATES, labels, len(held_out), scores)
+    facts = describe_training(unique, plan, STATES, labels, len(held_out), scores)
     if base:  # its detector has seen its recordings
         facts["fingerprints"] = sorted({*facts["fingerprints"], *base.training["fingerprints"]})
-    return replace(model, training=facts | {"recorded_noise": bool(recorded_noise)})
+    return replace(model, training=facts | {"recorded_noise": bool(noise)})
 
 
-def _patient(source: Source) -> Patient:
-    """With every lead that was sampled at the chosen lead's rate."""
-    info = source.info
-    if source.labels is None:
-        raise BeliefscopeError(f"{info.address} has no beat labels: no .atr file is beside it.")
-    leads = [source]
-    if isinstance(source, WfdbSource):
-        leads += [source.other_lead(name) for name in info.channels if name != info.channel]
-    signals = [lead.read(0, info.samples) for lead in leads if lead.info.rate_hz == info.rate_hz]
-    return Patient(np.stack(signals), info.rate_hz, source.labels)
+def standard_sources() -> list[Source]:
+    sources: list[Source] = [open_file(path) for path in datasets.training_paths()]
+    for source in sources:
+        if source.labels and (rhythms := datasets.SVDB_RHYTHMS.get(source.info.name)):
+            episodes = {name: np.array(spans, float) for name, spans in rhythms.items()}
+            source.labels = replace(source.labels, episodes=episodes)
+    return sources
 
 
-def _recorded_noise(required: bool) -> list[np.ndarray]:
-    """The first half of each nstdb channel; the second half is kept for tests."""
+def draw_excerpts(
+    patients: Sequence[Patient], noise: Sequence[np.ndarray], plan: TrainingPlan, progress: Progress
+) -> list[Excerpt]:
+    augmenter = Augmenter(patients, noise)
+    count = max(plan.scaled(EXCERPTS), 4 * len(patients))
+
+    def draw(index: int) -> Excerpt:
+        make = augmenter.excerpt if index < count else augmenter.beatless
+        return make([plan.seed, index])
+
+    indices = range(count + int(BEATLESS_SHARE * count))
+    return list(_in_threads(draw, indices, "Varying the recordings", progress))
+
+
+def cut_excerpts(
+    excerpts: Sequence[Excerpt], detector: BeatNetwork, progress: Progress
+) -> tuple[Sequences, list[int]]:
+    """The beats of all excerpts, and how many each gave."""
+
+    def cut(excerpt: Excerpt) -> Sequences:
+        beats, labels = BeatCutter(RATE_HZ, detector).feed(excerpt.signal.T), excerpt.labels
+        observations = frontend.in_clearest_lead(beats)
+        observations = replace(observations, details=observations.details[:, :0].copy())
+        time_s = observations.time_s
+        state = truth_at(time_s, labels, MATCH_S)
+        af, flutter = labels.during(AF, time_s), labels.during(FLUTTER, time_s)
+        doubtful = np.append(_doubtful(labels) & (excerpt.group != SYNTHETIC), False)
+        return Sequences(
+            Examples(observations, state, np.full(len(state), excerpt.group)),
+            torch.from_numpy(beats.rows.seen).half(),
+            np.where(flutter | (state < 0), np.nan, af).astype(np.float32),
+            ~doubtful[match(time_s, labels.time_s, MATCH_S)],
+        )
+
+    examples, seen, rhythms, trusted = zip(
+        *_in_threads(cut, excerpts, "Finding beats", progress), strict=True
+    )
+    all_seen = torch.cat(seen, dim=1).to(detector.last.weight.device)
+    joined = Sequences(
+        Examples.join(list(examples)), all_seen, np.concatenate(rhythms), np.concatenate(trusted)
+    )
+    return joined, [len(rhythm) for rhythm in rhythms]
+
+
+def recorded_noise(required: bool) -> list[np.ndarray]:
+    """The first half of each nstdb record; the second half is kept for tests."""
     try:
-        records = [
-            WfdbSource(path) for path in datasets.record_paths("nstdb", datasets.NOISE_RECORDS)
-        ]
+        paths = datasets.record_paths("nstdb", datasets.NOISE_RECORDS)
     except BeliefscopeError:
         if required:
             raise
         return []
-    channels = (record.other_lead(name) for record in records for name in record.info.channels)
-    return [resample(c.read(0, c.info.samples // 2), c.info.rate_hz) for c in channels]
+    records = (open_file(path) for path in paths)
+    return [resample(r.read(0, r.info.samples // 2).T, r.info.rate_hz) for r in records]
 
 
-def _observe(
-    detector: BeatNetwork, signal: np.ndarray, rate_hz: float, labels: Labels
-) -> Recording:
-    front_end = frontend.EcgFrontEnd(rate_hz, detector)
-    observations = Observations.join([front_end.feed(signal), front_end.finish()])
-    return Recording(observations, truth_at(observations.time_s, labels, MATCH_S))
+def _doubtful(labels: Labels) -> np.ndarray:
+    """Labels on which the databases disagree with themselves, so that they teach nothing.
+
+    Some records call a plainly premature beat N, and some call the beats of atrial flutter S.
+    """
+    time_s, state = labels.time_s, labels.state
+    if len(state) < 3:
+        return np.zeros(len(state), bool)
+    before = np.diff(time_s, prepend=np.nan)
+    premature = (before < 0.82 * median_filter(np.nan_to_num(before), 9)) & (
+        np.roll(before, -1) > 1.3 * before
+    )
+    premature &= (state == N) & (np.roll(state, 1) == N) & (np.roll(before, 1) > 1.15 * before)
+    premature &= ~(labels.during(AF, time_s) | labels.during(FLUTTER, time_s))
+    return premature | ((state == S) & labels.during(FLUTTER, time_s))
+
+
+def _patient(source: Source) -> Patient:
+    info = source.info
+    if source.labels is None:
+        raise BeliefscopeError(f"{info.address} has no beat labels: no .atr file is beside it.")
+    return Patient(source.read(0, info.samples).T.copy(), info.rate_hz, source.labels)
+
+
+def _in_threads(
+    work: Callable[[Item], Result], items: Sequence[Item], task: str, progress: Progress
+) -> Iterator[Result]:
+    with ThreadPoolExecutor(min(torch.get_num_threads(), 4)) as pool:
+        for start in range(0, len(items), 64):
+            progress(task, start / len(items))
+            yield from pool.map(work, items[start : start + 64])

@@ -6,7 +6,7 @@ from typing import Any
 from ..analysis import analyze
 from ..ecg import scoring
 from ..ecg.datasets import DS2, PACED_TEST, record_paths
-from ..ecg.records import WfdbSource
+from ..ecg.formats import open_file
 from ..errors import BeliefscopeError
 from ..filtering.settings import FilterSettings
 from ..models.model import Model
@@ -34,7 +34,7 @@ def evaluate(
     tallies = {}
     for done, path in enumerate(paths := record_paths("mitdb", DS2 + PACED_TEST)):
         progress("Evaluating mitdb", done / len(paths))
-        source = WfdbSource(path)
+        source = open_file(path)
         if source.labels is None:
             raise BeliefscopeError(f"{path} has no labels beside it. Fetch mitdb again.")
         run = analyze(

@@ -29,6 +29,24 @@ def device_title(device: torch.device) -> str:
     return f"GPU: {torch.cuda.get_device_name(device)}" if device.type == "cuda" else "CPU"
 
 
+def replayable(work: Callable[[], Tensor]) -> Callable[[], Tensor]:
+    """GPU work that never waits for the host, as one CUDA graph. It is run thrice beforehand."""
+    stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+    with _CAPTURE:
+        stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(stream):
+            for _ in range(3):
+                work()
+        with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
+            result = work()
+
+    def replay() -> Tensor:
+        graph.replay()
+        return result
+
+    return replay
+
+
 class BatchRunner:
     """Applies a row function to NumPy columns of any length, `batch` rows at a time.
 

@@ -1,7 +1,6 @@
 """The filter: observations in, estimates out, with the belief carried from call to call."""
 
 import copy
-from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from ..models.model import Model
 from .device import choose_device, device_title
 from .importance import ImportanceSampler, Likelihoods
 from .langevin import LangevinSampler
-from .recursion import backward, forward, normalise
+from .recursion import forward, normalise
 from .settings import METHODS, FilterSettings
 from .tables import Estimates, Flag, Observations
 
@@ -34,8 +33,8 @@ class Filter:
             self._likelihoods = ImportanceSampler(cvae, particles, seed)
             self._built_for = needs
         self.settings = settings
-        self._chain = self.model.chain.weighted(settings.prior_weight)
-        self._log_belief, self._broken = self._chain.log_initial, True
+        self.chain = self.model.chain.weighted(settings.prior_weight)
+        self._log_belief, self._broken = self.chain.log_initial, True
 
     @property
     def rows_at_once(self) -> int:
@@ -52,6 +51,9 @@ class Filter:
         log_prior = log_belief = log_likelihood = np.empty((0, states))
         if len(observations):
             likelihoods = self._likelihoods(observations)
+            if observations.evidence is not None:
+                for part in (likelihoods.total, likelihoods.context):
+                    part += observations.evidence
             # Written so that a NaN counts as unfamiliar too.
             strange = ~(likelihoods.familiarity >= self.model.least_familiarity)
             flag[strange & (flag == Flag.NONE)] = Flag.UNFAMILIAR
@@ -65,7 +67,7 @@ class Filter:
                 log_likelihood = np.where(flagged[:, None], 0, log_belief - log_prior)
             else:
                 log_prior, log_belief = forward(
-                    self._chain, self._log_belief, log_likelihood, restart
+                    self.chain, self._log_belief, log_likelihood, restart
                 )
             log_prior[flagged] = log_belief[flagged] = -np.log(states)
             self._log_belief, self._broken = log_belief[-1].copy(), bool(flagged[-1])
@@ -82,15 +84,6 @@ class Filter:
             self.settings.threshold,
         )
 
-    def smooth(self, estimates: Estimates) -> Estimates:
-        """Revise this filter's estimates of a whole recording by what came after each."""
-        if estimates.smoothed:
-            return estimates
-        smoothed = backward(
-            self._chain, estimates.log_prior, estimates.log_belief, estimates.restart
-        )
-        return replace(estimates, log_belief=smoothed, smoothed=True)
-
     def _move_particles(
         self,
         observations: Observations,
@@ -103,7 +96,7 @@ class Filter:
         previous, nothing = self._log_belief, np.zeros_like(log_prior[:1])
         for row in np.flatnonzero(flag == Flag.NONE):
             here = slice(row, row + 1)
-            log_prior[row] = forward(self._chain, previous, nothing, restart[here])[0]
+            log_prior[row] = forward(self.chain, previous, nothing, restart[here])[0]
             informed = normalise(log_prior[row] + likelihoods.context[row])
             log_belief[row] = previous = self._langevin(observations[here], informed)
         return log_prior, log_belief

@@ -9,6 +9,8 @@ import numpy as np
 
 from .sets import uncertainty_set
 
+MISSING = 1  # in every domain, the condition of having no samples
+
 
 class Flag(IntEnum):
     """Why a row cannot be trusted."""
@@ -52,6 +54,25 @@ class Table:
 
 
 @dataclass(frozen=True)
+class Conditions(Table):
+    """When the signal's condition changed, and to what. It starts at 0, a sound signal."""
+
+    code: np.ndarray  # (T,) indices into the profile's `conditions`
+
+    @classmethod
+    def empty(cls) -> Self:
+        return cls(np.empty(0), np.empty(0, np.int8))
+
+    def at(self, time_s: Any) -> np.ndarray:
+        return np.append(self.code, 0)[np.searchsorted(self.time_s, time_s, side="right") - 1]
+
+    def spans(self, codes: Sequence[int], end_s: float) -> np.ndarray:
+        """(M, 2) the stretches spent in any of these conditions."""
+        edges = np.flatnonzero(np.diff(np.isin(self.code, codes), prepend=False, append=False))
+        return np.append(self.time_s, end_s)[edges].reshape(-1, 2)
+
+
+@dataclass(frozen=True)
 class Observations(Table):
     """A front end's output. All but `time_s`, `noise` and `details` are free of units."""
 
@@ -63,6 +84,7 @@ class Observations(Table):
     flag: np.ndarray  # (T,) Flag
     restart: np.ndarray  # (T,) whether the chain was broken before this row, as by a gap
     details: np.ndarray  # (T, P) the domain's own measurements, such as where `value` was cut
+    evidence: np.ndarray | None = None  # (T, K) log likelihoods that the front end adds, if any
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Each frame's label and position, from whichever of the ways they can be given."""
 
-import os
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -9,10 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import BeliefscopeError
-from ..paths import marks_folder
+from ..streams.cells import MISSING
 from ..streams.export import is_estimates_table
+from ..streams.journal import Journal
 from ..streams.source import Labels
-from .tables import MISSING, read_table
+from .tables import read_table
 
 SOUND, PORE = "sound", "pore"
 MOST_STATES = 12
@@ -147,20 +147,14 @@ class Annotations:
         self.label(known[np.concatenate(near).astype(int)], PORE)
 
     def add_marks(self, fingerprint: str) -> None:
-        if (path := _journal(fingerprint)).is_file():
-            for line in path.read_text(encoding="utf-8", errors="replace").splitlines():
-                if mark := re.fullmatch(r"(\d+),(\d+),(.*);", line):  # a torn line lacks its end
-                    self.label(slice(int(mark[1]), int(mark[2])), mark[3])
+        for mark in Journal(fingerprint).entries():
+            self.label(slice(mark["start"], mark["stop"]), mark["label"])
 
 
 def save_mark(fingerprint: str, start: int, stop: int, name: str) -> None:
-    """Add frames [start, stop) to a video's journal of marks. It is on disk when this returns."""
-    path, name = _journal(fingerprint), state_name(name)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a", encoding="utf-8") as file:
-        file.write(f"\n{max(start, 0)},{max(stop, 0)},{name};")
-        file.flush()
-        os.fsync(file.fileno())
+    """Label frames [start, stop) in a video's journal."""
+    mark = {"start": max(start, 0), "stop": max(stop, 0), "label": state_name(name)}
+    Journal(fingerprint).add(mark)
 
 
 def state_name(text: str) -> str:
@@ -179,7 +173,3 @@ def tables_beside(video: Path) -> list[Path]:
     own = [path for path in own if path.is_file() and not is_estimates_table(path)]
     paths = [video.parent / f"{stem}.positions.csv", *own[:1], video.parent / f"{stem}.pores.csv"]
     return [path for path in paths if path.is_file()]
-
-
-def _journal(fingerprint: str) -> Path:
-    return marks_folder() / f"{fingerprint}.csv"

@@ -11,6 +11,12 @@ from ..errors import BeliefscopeError
 DECODE_AHEAD = 64  # frames that are quicker to decode and discard than to seek past
 
 
+def grey_format(pixels: av.VideoFormat | None) -> tuple[str, int]:
+    """The format to decode to, which keeps every bit, and how many those are."""
+    bits = pixels.components[0].bits if pixels and not pixels.has_palette else 8
+    return "gray" if bits <= 8 else f"gray{bits}le", bits
+
+
 class Container:
     def __init__(self, path: Path) -> None:
         self._file = av.open(str(path.resolve()))
@@ -19,9 +25,7 @@ class Container:
             raise BeliefscopeError(f"{path} has no steady frame rate.")
         self.rate_hz, self._ticks = float(rate), 1 / (rate * stream.time_base)
         self.count = stream.frames or sum(packet.size > 0 for packet in self._file.demux(stream))
-        pixels = stream.codec_context.format
-        self.bit_depth = pixels.components[0].bits if pixels and not pixels.has_palette else 8
-        self._format = "gray" if self.bit_depth <= 8 else f"gray{self.bit_depth}le"
+        self._format, self.bit_depth = grey_format(stream.codec_context.format)
         self._origin = stream.start_time or 0
         self._decoded: Iterator[av.VideoFrame] = iter(())
         self._index = self.count

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..domains import Profile
+from ..domains import Limit, Profile
 from ..errors import BeliefscopeError
-from ..streams.source import Hints, Labels, Source, SourceInfo
+from ..streams.source import Hints, Labels, Source, SourceInfo, fingerprint
 from .camera import Camera
+from .indications import AlarmRule
 from .noise import noise_kinds
 from .process import DEMO, is_demo, recipe_of
 from .readers import READERS, STILLS, stills_in
@@ -22,13 +23,18 @@ if TYPE_CHECKING:
     import torch
 
     from ..domains import Domain, FrontEnd
-    from ..filtering.tables import Observations
+    from ..filtering.tables import Estimates, Observations
+    from ..live.alarms import EventLog, Watchman
     from ..models.model import Model
     from ..models.plan import TrainingPlan
     from ..progress import Progress
 
 WINDOWS_ON_SCREEN, WINDOWS_A_SECOND = 64, 20
 LONGEST_SIMULATION_S = 10.0  # 16 GB
+LIMITS = (
+    Limit("risk", "Alarm at risk", "", AlarmRule.threshold, 0.05, 0.99, 0.01),
+    Limit("hysteresis", "Hysteresis", "", AlarmRule.hysteresis, 0, 0.6, 0.01),
+)
 
 
 class MeltPool:
@@ -46,6 +52,9 @@ class MeltPool:
             bool(stills_in(path)) if path.is_dir() else path.suffix.lower() in (*READERS, *STILLS)
         )
 
+    def is_recording(self, path: Path) -> bool:
+        return path.suffix.lower() in self.suffixes
+
     def open(self, address: str, hints: Hints) -> Source:
         if is_demo(address):
             from .simulator import SimulatedBuild
@@ -54,6 +63,21 @@ class MeltPool:
         from .video import VideoSource
 
         return VideoSource(Path(address), hints)
+
+    def adopt(self, capture: Source, hints: Hints) -> Source:
+        from .annotations import Annotations
+
+        notes = Annotations(capture.info.samples, capture.info.rate_hz)
+        if hints.labels:
+            notes.add_table(hints.labels)
+        notes.add_marks(fingerprint(capture))
+        capture.labels, capture.position = notes.labels, notes.position
+        return capture
+
+    def watchman(self, profile: Profile, log: EventLog) -> Watchman:
+        from .watchman import PoolWatchman
+
+        return PoolWatchman(profile, log)
 
     def profile(self, model: Model, info: SourceInfo) -> Profile:
         camera, caveat = _camera(model), ""
@@ -80,6 +104,8 @@ class MeltPool:
             raw_s=0.5 / info.rate_hz,
             warm_up_s=0,
             pace=min(float(f"{WINDOWS_A_SECOND * window_s:.1g}"), 1),
+            conditions=("", "No frames"),
+            limits=LIMITS,
             idle="No pool: laser off or out of view",
             caveat=caveat,
         )
@@ -101,6 +127,9 @@ class MeltPool:
         usual = Usual(**{name: tensor.numpy() for name, tensor in model.front_end_weights.items()})
         front_end = MeltPoolFrontEnd(_camera(model), usual, info, start, device)
         return Sceptic(front_end, model.cvae) if _simulated_only(model, info) else front_end
+
+    def with_hindsight(self, model: Model, estimates: Estimates) -> Estimates:
+        return estimates
 
     def to_signal(
         self, observations: Observations, values: np.ndarray

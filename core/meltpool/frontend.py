@@ -17,7 +17,7 @@ from torch.nn.functional import adaptive_avg_pool1d, adaptive_avg_pool2d
 
 from ..errors import BeliefscopeError
 from ..filtering.device import BatchRunner
-from ..filtering.tables import Flag, Observations
+from ..filtering.tables import MISSING, Conditions, Flag, Observations
 from ..streams.source import SourceInfo
 from .camera import CROP_COLUMNS, CROP_ROWS, HEAD_AT, Camera
 from .finder import COARSE, crop, find_pools, shrink
@@ -80,7 +80,8 @@ class MeltPoolFrontEnd:
         self._next = start  # the index of the first frame that is held
         self._held: np.ndarray | None = None
         self._run: BatchRunner | None = None
-        self.latest_s = start / info.rate_hz
+        self.latest_s, self.conditions = start / info.rate_hz, Conditions.empty()
+        self._broken = False  # by a gap, since the last window
         images = 1 + (camera.window > 1)
         self._values = images * CROP_ROWS * CROP_COLUMNS
         self._bands = min(camera.window // 2, BANDS)
@@ -93,6 +94,8 @@ class MeltPoolFrontEnd:
         if frames.dtype not in (np.uint8, np.uint16):
             frames = frames.astype(np.float32, copy=False)
         parts = []
+        if len(frames):
+            self._set_condition(0)
         if self._held is not None and len(self._held):  # complete that window without a big copy
             needed = window - len(self._held)
             frames, joined = frames[needed:], np.concatenate([self._held, frames[:needed]])
@@ -118,6 +121,23 @@ class MeltPoolFrontEnd:
             last, time_s=time_s, flag=np.where(last.flag, last.flag, np.uint8(Flag.ARTEFACT))
         )
 
+    def skip(self, count: int) -> Observations:
+        self._set_condition(MISSING)
+        resumed, last = self._fed + count, self.finish()
+        self._next, self._broken = resumed, True
+        return last
+
+    @property
+    def _fed(self) -> int:
+        return self._next + (0 if self._held is None else len(self._held))
+
+    def _set_condition(self, code: int) -> None:
+        if code != self.conditions.code[-1:].sum():
+            change = Conditions(
+                np.array([self._fed / self._info.rate_hz]), np.array([code], np.int8)
+            )
+            self.conditions = Conditions.join([self.conditions, change])
+
     def _observe(self, frames: np.ndarray) -> Observations:
         window, count = self._camera.window, len(frames) // self._camera.window
         result = np.empty(
@@ -140,7 +160,8 @@ class MeltPoolFrontEnd:
             [Flag.UNFAMILIAR, Flag.ARTEFACT, Flag.IDLE],
         ).astype(np.uint8)
         details[present[:, 0] <= 0.75] = np.nan
-        restart = np.zeros(count, bool)
+        restart = (np.arange(count) == 0) & self._broken
+        self._broken &= not count
         raw = Observations(
             time_s, value, value, value, context, noise[:, 0], flag, restart, details
         )

@@ -74,15 +74,16 @@ def tiff(path: Path, dataset: str | None) -> Frames:
     return Frames(len(file.pages), _one_by_one(lambda i: file.pages[i].asarray()), rate_hz, bits)
 
 
+def natural_order(path: Path) -> list[tuple[int, str]]:
+    """A key for sorting by the numbers in names: 2 before 10."""
+    parts = re.split(r"(\d+)", path.stem)
+    return [(int(part), "") if part.isdecimal() else (0, part.casefold()) for part in parts]
+
+
 def stills(paths: Sequence[Path]) -> Frames:
-    """In the order of the numbers in their names: 2 before 10."""
     import imageio.v3
 
-    def order(path: Path) -> list[tuple[int, str]]:
-        parts = re.split(r"(\d+)", path.stem)
-        return [(int(part), "") if part.isdecimal() else (0, part.casefold()) for part in parts]
-
-    ordered = sorted(paths, key=order)
+    ordered = sorted(paths, key=natural_order)
     return Frames(len(ordered), _one_by_one(lambda index: imageio.v3.imread(ordered[index])))
 
 

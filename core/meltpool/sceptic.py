@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from ..domains import FrontEnd
-from ..filtering.tables import Flag, Observations
+from ..filtering.tables import Conditions, Flag, Observations
 from ..models.cvae import Cvae, Inputs
 
 MEMORY = 7  # windows
@@ -27,6 +27,13 @@ class Sceptic:
     @property
     def latest_s(self) -> float:
         return self._front_end.latest_s
+
+    @property
+    def conditions(self) -> Conditions:
+        return self._front_end.conditions
+
+    def skip(self, count: int) -> Observations:
+        return self._judge(self._front_end.skip(count))
 
     def feed(self, samples: np.ndarray) -> Observations:
         return self._judge(self._front_end.feed(samples))

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import BeliefscopeError
+from ..streams.cells import MISSING, SECONDS, is_number, split_title
 
 LARGEST_BYTES = 2**30
 # What each column may be called, in lower case and without its unit.
@@ -27,13 +28,9 @@ NAMES = {
     "trigger": r"trigger",
     "label": r"(\w+ )?labels?|state|class|pore|porosity",
 }
-MISSING = ("", "nan", "na", "n/a")
-SECONDS = {"": 1, "s": 1, "sec": 1, "seconds": 1, "ms": 1e-3, "us": 1e-6, "μs": 1e-6}
 MILLIMETRES = {"": 1, "mm": 1, "um": 1e-3, "μm": 1e-3, "cm": 10, "m": 1e3, "in": 25.4}
-UNITS = dict.fromkeys(("time", "start", "stop"), SECONDS)
+UNITS = dict.fromkeys(("time", "start", "stop"), SECONDS | {"": 1})
 UNITS |= dict.fromkeys(("x", "y", "z", "radius", "diameter"), MILLIMETRES)
-_BARE_UNITS = "|".join(unit for unit in (*SECONDS, *MILLIMETRES, "w") if unit)
-_UNIT = re.compile(rf"(.*?)(?:\s*[(\[](.*)[)\]]|[ /]({_BARE_UNITS}))?", re.DOTALL)
 
 
 def read_table(path: Path) -> dict[str, np.ndarray]:
@@ -60,7 +57,7 @@ def read_table(path: Path) -> dict[str, np.ndarray]:
     if (
         {*units} & {*SECONDS, *MILLIMETRES} - {""}
         and len(columns) > 1
-        and not any(map(_is_number, units))
+        and not any(map(is_number, units))
     ):
         rows = rows[1:]  # a row of units under the header
         columns = {name: (index, unit or units[index]) for name, (index, unit) in columns.items()}
@@ -88,11 +85,11 @@ def _find_header(text: str, path: Path) -> tuple[int, str, dict[str, tuple[int, 
     for number, line in enumerate(text[:20_000].split("\n")[:30]):
         for separator in ",;\t|":
             cells = next(csv.reader([line.replace("\0", "")], delimiter=separator), [])
-            if not best[2] and len(cells) == 4 and all(map(_is_number, cells)):
+            if not best[2] and len(cells) == 4 and all(map(is_number, cells)):
                 return number, separator, _columns(["x", "y", "power", "trigger"], path)
             if len(columns := _columns(cells, path)) > len(best[2]):
                 best = number + 1, separator, columns
-            elif best[2] and any(map(_is_number, cells)):
+            elif best[2] and any(map(is_number, cells)):
                 return best
     if not best[2]:
         raise BeliefscopeError(
@@ -106,16 +103,11 @@ def _columns(cells: list[str], path: Path) -> dict[str, tuple[int, str]]:
     columns: dict[str, tuple[int, str]] = {}
     titles = [" ".join(cell.casefold().replace("_", " ").strip(' #"').split()) for cell in cells]
     for index, title in enumerate(titles):
-        parts = _UNIT.fullmatch(title)
-        assert parts
-        bare = "trigger" if title == "t" and titles[:3] == ["x", "y", "p"] else parts[1]
+        bare, unit = split_title(title, {*SECONDS, *MILLIMETRES, "w"})
+        bare = "trigger" if title == "t" and titles[:3] == ["x", "y", "p"] else bare
         for name, pattern in NAMES.items():
             if re.fullmatch(pattern, bare):
                 if name in columns and title != titles[columns[name][0]] and not bare.isalpha():
                     raise BeliefscopeError(f"{path} has two columns of {name}. Keep one.")
-                columns.setdefault(name, (index, parts[2] or parts[3] or ""))
+                columns.setdefault(name, (index, unit))
     return columns
-
-
-def _is_number(cell: str) -> bool:
-    return bool(re.fullmatch(r"\s*[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?\s*", cell))

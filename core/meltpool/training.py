@@ -17,7 +17,7 @@ from ..models.plan import TrainingPlan
 from ..models.training import CHAIN_SHRINKAGE, Examples, train_cvae
 from ..models.validation import Recording, cross_validate, least_familiarity
 from ..progress import Progress
-from ..streams.source import Labels, Source
+from ..streams.source import Labels, Source, fingerprint
 from .annotations import SOUND
 from .augment import departed, varied
 from .blocks import Blocks
@@ -73,24 +73,32 @@ def train(sources: Sequence[Source], plan: TrainingPlan, progress: Progress) -> 
 
     steps = plan.scaled(np.clip(usable.sum() / WINDOWS_PER_STEP, FEWEST_STEPS, MOST_STEPS))
 
-    def train_without(held_out: list[int]) -> Model:
+    def train_without(held_out: list[int], task: str) -> Model:
         kept = (r.state for index, r in enumerate(recordings) if index not in held_out)
         chain = Chain(np.log([[0.98, 0.02], [0.2, 0.8]]), np.log([0.91, 0.09]))
         chain = chain if only_good else Chain.estimate(kept, len(states), CHAIN_SHRINKAGE)
-        task = f"Training for fold {held_out[0] + 1}" if held_out else "Training on everything"
         allowed = ~np.isin(examples.group, held_out)
         cvae = train_cvae(examples, allowed, chain, steps, plan.seed, device, task, progress)
         weights = {name: torch.from_numpy(array) for name, array in usual._asdict().items()}
         return Model("meltpool", states, cvae, chain, -np.inf, asdict(camera), weights, {})
 
     # With one state there is nothing to calibrate against: the best fit would never say otherwise.
-    model, held_out = cross_validate(recordings, plan.folds, train_without, calibrate=not only_good)
+    model, held_out = cross_validate(
+        len(recordings), plan.folds, train_without, lambda _, i: recordings[i], not only_good
+    )
     if not only_good:  # a noisy camera is no stranger to it
         learnt = Recording(examples.observations, examples.state)
         floor = min(model.least_familiarity, least_familiarity([model], [learnt]))
         model = replace(model, least_familiarity=floor)
     scores = _scores(held_out, recordings, only_good) if held_out else {}
-    facts = describe_training(sources, plan, states, clean.state[usable], len(held_out), scores)
+    facts = describe_training(
+        {fingerprint(s): s for s in sources},
+        plan,
+        states,
+        clean.state[usable],
+        len(held_out),
+        scores,
+    )
     return replace(model, training=facts)
 
 

@@ -30,13 +30,9 @@ class VideoSource:
             raise BeliefscopeError(f"{path} has {frames.count} frames; the limit is 1 to 10^8.")
         self._blank = self._decode(0, 1)[:0]
         shape, dtype = self._blank.shape[1:], self._blank.dtype
-        if not SMALLEST_SIDE <= min(shape) <= max(shape) <= LARGEST_SIDE:
-            raise BeliefscopeError(f"{path} has frames of {shape}; a side must be 16 to 4096.")
         if (rate_hz := frames.rate_hz if hints.rate_hz is None else hints.rate_hz) is None:
             raise UnknownRateError(f"{path} does not state its frame rate. Give it with --fps.")
         pixel_um = float(hints.pixel_um or frames.extras.get("pixel_um", 0))
-        if not (0 < rate_hz <= FASTEST_HZ and 0 <= pixel_um < math.inf):
-            raise BeliefscopeError(f"{path} cannot be {rate_hz:g} frames/s and {pixel_um:g} um.")
         self.info = SourceInfo(
             kind="meltpool",
             name=path.resolve().name if path.is_dir() else path.stem,
@@ -51,6 +47,7 @@ class VideoSource:
             bit_depth=frames.bit_depth or 8 * dtype.itemsize,
             pixel_um=pixel_um,
         )
+        check_video(self.info)
         notes = Annotations(frames.count, rate_hz)
         if "labels" in frames.extras:
             notes.add_stored(frames.extras["labels"], frames.extras["states"])
@@ -72,16 +69,31 @@ class VideoSource:
         return frames
 
     def _decode(self, start: int, stop: int) -> np.ndarray:
-        """As uint8, uint16 or float32. Of a colour image, the brightest of the three colours."""
         with explained(self._problem):
             frames = self._frames.read(start, stop)
         if frames.ndim > 4 or (frames.ndim == 4 and frames.shape[-1] > 4):
             raise BeliefscopeError(
                 f"{self._path} holds stacks, not single frames. Open one of them."
             )
-        frames = frames[..., :3].max(axis=-1) if frames.ndim == 4 else frames
-        narrow = frames.dtype.kind == "u" and frames.dtype.itemsize <= 2
-        return frames.astype(frames.dtype.newbyteorder("=") if narrow else np.float32, copy=False)
+        return monochrome(frames)
+
+
+def monochrome(frames: np.ndarray) -> np.ndarray:
+    """As uint8, uint16 or float32. Of a colour image, the brightest of the three colours."""
+    if frames.ndim == 4:
+        frames = np.maximum.reduce([frames[..., colour] for colour in range(frames.shape[-1])[:3]])
+    narrow = frames.dtype.kind == "u" and frames.dtype.itemsize <= 2
+    return frames.astype(frames.dtype.newbyteorder("=") if narrow else np.float32, copy=False)
+
+
+def check_video(info: SourceInfo) -> None:
+    where, shape = info.address, info.frame_shape
+    if not SMALLEST_SIDE <= min(shape) <= max(shape) <= LARGEST_SIDE:
+        raise BeliefscopeError(f"{where} has frames of {shape}; a side must be 16 to 4096.")
+    if not (0 < info.rate_hz <= FASTEST_HZ and 0 <= info.pixel_um < math.inf):
+        raise BeliefscopeError(
+            f"{where} cannot be {info.rate_hz:g} frames/s and {info.pixel_um:g} um."
+        )
 
 
 def write_video(source: Source, path: Path) -> Path:

@@ -6,26 +6,28 @@ from typing import Any
 
 import numpy as np
 
-from ..streams.source import Source, fingerprint
+from ..streams.source import Source
 from .plan import TrainingPlan
 
 
 def describe_training(
-    sources: Sequence[Source],
+    sources: Mapping[str, Source],
     plan: TrainingPlan,
     states: Sequence[str],
     labels: np.ndarray,
     held_out: int,
     scores: Mapping[str, float],
 ) -> dict[str, Any]:
-    """Counts and fingerprints only, since a file's name can be a patient's."""
+    """`sources` go by their fingerprints. Only those and counts are kept: a file's name can be a
+    patient's.
+    """
     counts = np.bincount(labels[labels >= 0], minlength=len(states)).tolist()
     return {
         "recordings": len(sources),
-        "simulated": sum(source.info.simulated for source in sources),
-        "seconds": round(sum(source.info.duration_s for source in sources), 3),
+        "simulated": sum(source.info.simulated for source in sources.values()),
+        "seconds": round(sum(source.info.duration_s for source in sources.values()), 3),
         "labels": dict(zip(states, counts, strict=True)),
-        "fingerprints": sorted(map(fingerprint, sources)),
+        "fingerprints": sorted(sources),
         "seed": plan.seed,
         "effort": plan.effort,
         "folds": min(plan.folds, held_out),

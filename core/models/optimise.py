@@ -5,6 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import nn
 
+from ..filtering.device import replayable
 from ..progress import Progress
 
 
@@ -18,17 +19,31 @@ def optimise(
     decay: float = 0.02,
 ) -> None:
     """AdamW on a one-cycle schedule. `backward` leaves a batch's gradients and returns its loss."""
-    optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=decay, fused=True)
+    device = next(network.parameters()).device
+    on_gpu = device.type == "cuda"
+    optimiser = torch.optim.AdamW(
+        network.parameters(),
+        torch.tensor(rate, device=device) if on_gpu else rate,
+        weight_decay=decay,
+        fused=True,
+        capturable=on_gpu,
+    )
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, rate, total_steps=max(steps, 20), pct_start=0.1, cycle_momentum=False
     )
-    network.train()
-    for step in range(steps):
+
+    def update() -> torch.Tensor:
         optimiser.zero_grad()
         loss = backward()
-        if step % 10 == 0:
-            progress(task, step / steps, loss.item())
         nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         optimiser.step()
+        return loss.detach()
+
+    network.train()
+    take_step = replayable(update) if on_gpu else update
+    for step in range(steps):
+        loss = take_step()
+        if step % (100 if on_gpu else 10) == 0:
+            progress(task, step / steps, loss.item())
         schedule.step()
     network.eval()

@@ -20,7 +20,7 @@ BATCH = 256
 CHAIN_SHRINKAGE = 0.5  # see Chain.estimate
 ELBO_WEIGHT = 0.8  # of the ELBO per value
 SYNTHETIC = -1  # the group of examples that stand for no real recording
-SYNTHETIC_SHARE = 0.15  # of each state's draws, beside the real ones
+SYNTHETIC_SHARE = 0.5  # of each state's draws, beside the real ones
 SMALLEST_GROUP = 100  # a group with fewer examples of a state is weighted as if it had this many
 
 
@@ -52,11 +52,11 @@ def train_cvae(
     """Train on the rows where `allowed` is true, and return the network on the CPU."""
     observations, states = examples.observations, len(chain.log_initial)
     usable = allowed & (examples.state >= 0) & (observations.flag == Flag.NONE)
-    chances = _chances(examples, usable, chain)
+    chances = row_chances(examples, usable, chain)
     columns = [column.to(device) for column in Inputs.of(observations)]
     labels, cumulative, log_priors = (
         torch.from_numpy(array).to(device)
-        for array in (examples.state, chances.cumsum(), _log_priors(examples, chances, chain))
+        for array in (examples.state, chances.cumsum(), row_priors(examples, chances, chain))
     )
     torch.manual_seed(seed)
     cvae = Cvae(CvaeShape(states, *(columns[i].shape[1] for i in (0, -1)))).to(device)
@@ -82,7 +82,7 @@ def train_cvae(
     return cvae.cpu().requires_grad_(False)
 
 
-def _chances(examples: Examples, usable: np.ndarray, chain: Chain) -> np.ndarray:
+def row_chances(examples: Examples, usable: np.ndarray, chain: Chain) -> np.ndarray:
     """Each row's chance of being drawn: rare states, and small groups, are half way evened out."""
     chances, synthetic = np.zeros(len(usable)), examples.group == SYNTHETIC
     for state, log_share in enumerate(chain.log_initial):
@@ -96,7 +96,7 @@ def _chances(examples: Examples, usable: np.ndarray, chain: Chain) -> np.ndarray
     return chances / chances.sum()
 
 
-def _log_priors(examples: Examples, chances: np.ndarray, chain: Chain) -> np.ndarray:
+def row_priors(examples: Examples, chances: np.ndarray, chain: Chain) -> np.ndarray:
     """(T, K) the prior that each row would get from the label before it, as rows are drawn.
 
     With this added to its output, the network learns only what the chain does not already say.

@@ -11,6 +11,7 @@ from ..filtering.filter import Filter
 from ..filtering.importance import ImportanceSampler
 from ..filtering.recursion import backward, forward
 from ..filtering.settings import METHODS, FilterSettings
+from ..filtering.smoothing import smooth
 from ..filtering.tables import Estimates, Flag, Observations
 from .model import Model
 
@@ -38,29 +39,36 @@ class Calibration:
 
 
 def cross_validate(
-    recordings: Sequence[Recording],
+    count: int,
     folds: int,
-    train: Callable[[list[int]], Model],
+    train: Callable[[list[int], str], Model],
+    observe: Callable[[Model, int], Recording],
     calibrate: bool = True,
+    with_hindsight: Callable[[Model, Estimates], Estimates] = lambda model, causal: causal,
 ) -> tuple[Model, list[Estimates]]:
-    """`train` makes a model without the recordings whose indices it is given.
+    """`train` makes a model without the recordings whose indices it is given, under a task's name.
 
-    Returns the calibrated model of all recordings, and each recording's smoothed estimates by a
-    model that never saw it. There are none for a single recording.
+    `observe` passes one of the `count` recordings through a model's front end. Returns the
+    calibrated model of all recordings, and each recording's smoothed estimates by a model that
+    never saw it. There are none for a single recording.
     """
-    count, folds = len(recordings), min(folds, len(recordings))
-    models = [train(list(range(fold, count, folds))) for fold in range(folds)] if folds > 1 else []
-    final = train([])
+    folds = min(folds, count) if count > 1 else 0
+    models = [
+        train(list(range(f, count, folds)), f"Training for fold {f + 1}") for f in range(folds)
+    ]
+    final = train([], "Training on everything")
+    judges = [models[index % folds] for index in range(count)] if models else [final]
+    recordings = [observe(judge, index) for index, judge in enumerate(judges)]
+    floor = least_familiarity(judges, recordings)
     if not models:
-        floor = least_familiarity([final], recordings)
         return replace(final, least_familiarity=floor), []
-    judges = [models[index % folds] for index in range(count)]
-    temperature, bias = (
-        _fit(judges, recordings) if calibrate else (1.0, np.zeros(len(final.states)))
-    )
-    calibration = Calibration(temperature, bias, least_familiarity(judges, recordings))
-    filters = [Filter(calibration.apply(judge), FilterSettings(device="cpu")) for judge in judges]
-    held_out = [f.smooth(f.step(r.observations)) for f, r in zip(filters, recordings, strict=True)]
+    neutral = 1.0, np.zeros(len(final.states))
+    temperature, bias = _fit(judges, recordings) if calibrate else neutral
+    calibration = Calibration(temperature, bias, floor)
+    held_out = []
+    for judge, recording in zip(map(calibration.apply, judges), recordings, strict=True):
+        causal = Filter(judge, FilterSettings(device="cpu")).step(recording.observations)
+        held_out.append(smooth(judge.chain, with_hindsight(judge, causal)))
     return calibration.apply(final), held_out
 
 
@@ -89,7 +97,10 @@ def _fit(judges: Sequence[Model], recordings: Sequence[Recording]) -> tuple[floa
         total, bias = 0.0, np.append(0, parameters[1:])
         for judge, estimates, recording in zip(judges, raw, recordings, strict=True):
             chain, restart = judge.chain, estimates.restart
-            log_likelihood = estimates.log_likelihood / np.exp(parameters[0]) + bias
+            added = 0 if (evidence := recording.observations.evidence) is None else evidence
+            log_likelihood = (
+                (estimates.log_likelihood - added) / np.exp(parameters[0]) + bias + added
+            )
             log_prior, causal = forward(chain, chain.log_initial, log_likelihood, restart)
             rows = (recording.state >= 0) & (estimates.flag == Flag.NONE)
             truth = np.eye(states)[recording.state[rows]]

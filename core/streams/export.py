@@ -20,9 +20,13 @@ def claim_outputs(source: Source, folder: Path, stem: str) -> tuple[Path, Path]:
     table, run_file = folder / f"{stem}.csv", folder / f"{stem}.h5"
     if run_file.exists():
         earlier = read_run(run_file) if is_run_file(run_file) else None
-        if not earlier or not (
-            earlier.source.address == source.info.address
-            or earlier.source_fingerprint == fingerprint(source)
+        if (
+            not earlier
+            or earlier.captured
+            or not (
+                earlier.source.address == source.info.address
+                or earlier.source_fingerprint == fingerprint(source)
+            )
         ):
             raise _in_the_way(run_file)
     if table.exists() and not (run_file.exists() and is_estimates_table(table)):

@@ -1,20 +1,18 @@
 """Playing a recording through the pipeline under a clock that can be paused, sped up and moved."""
 
-import math
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 import numpy as np
-import torch
 
-from ..evaluation.matching import truth_at
 from ..evaluation.metrics import Tally
 from ..filtering.settings import FilterSettings
 from ..filtering.tables import Estimates, Observations
-from ..models.cvae import Inputs
 from ..models.model import Model
 from ..pipeline import Pipeline
-from .snapshot import MARKS, Reconstructions, Snapshot
+from .screen import Marks, Recent, Screen
+from .snapshot import Snapshot
 from .source import Source, position_at
 
 BUDGET_S = 0.01  # of work per call, after which the rest waits for the next call
@@ -41,14 +39,15 @@ class Replay:
     ) -> None:
         self.source, self.model, self._witness = source, model, witness
         self._pipeline = Pipeline(model, source.info, settings)
-        self._domain, self.profile = self._pipeline.domain, self._pipeline.profile
-        self._labels = self._domain.labels(source, model)
+        self.profile = self._pipeline.profile
+        self._screen = Screen(source, model, self.profile, self._pipeline.filter.device_title)
+        self._labels = self._screen.labels
         self._settings, self._span_s = settings, self.profile.span_s
         self._noise: Mapping[str, float] = {}
         self._untouched: Replay | None = None
-        self._marks = np.zeros((2, MARKS), np.int64)
+        self._marks = Marks(source.info.duration_s or 1)
         if self._labels:
-            self._mark(0, self._labels.time_s, self._labels.state)
+            self._marks.add(0, self._labels.time_s, self._labels.state)
         self.seek(self._span_s)
 
     @property
@@ -58,7 +57,8 @@ class Replay:
 
     @property
     def finished(self) -> bool:
-        return self.position_s >= self.source.info.duration_s and not self.busy
+        info = self.source.info
+        return self.position_s >= info.duration_s and not (self.busy or info.live)
 
     def configure(
         self, settings: FilterSettings, noise: Mapping[str, float], span_s: float
@@ -73,7 +73,7 @@ class Replay:
     def step(self, forward: bool) -> None:
         """Move the clock on to the next estimate, or back to the one before."""
         self._catch_up()
-        latest, latency_s = self._estimates.time_s[-1:].tolist(), self.profile.latency_s
+        latest, latency_s = self._recent.estimates.time_s[-1:].tolist(), self.profile.latency_s
         if not forward:
             # Soon after an observation, the estimate before it is out and its own is not.
             self.seek(latest[0] + latency_s / 4 if latest else self.position_s - latency_s)
@@ -81,7 +81,7 @@ class Replay:
         for _ in range(100):
             self.advance(latency_s / 50)
             self._catch_up()
-            if self._estimates.time_s[-1:].tolist() != latest:
+            if self._recent.estimates.time_s[-1:].tolist() != latest:
                 break
 
     def advance(self, seconds: float) -> None:
@@ -111,30 +111,20 @@ class Replay:
         self._score()
 
     def snapshot(self) -> Snapshot:
-        info, labels, profile = self.source.info, self._labels, self.profile
-        start_s, stop_s = self.position_s - self._span_s - profile.cell_s / 2, self.position_s
-        first = max(self._clock - math.ceil(min(self._span_s, profile.raw_s) * info.rate_hz), 0)
-        samples = self._pipeline.noise.apply(
-            self.source.read(first, self._clock), first, info.rate_hz
+        front_end, now_s = self._pipeline.front_end, self.position_s
+        condition = int(front_end.conditions.at(now_s))
+        recent = replace(self._recent, latest_s=front_end.latest_s, condition=condition)
+        shown = self._screen.snapshot(
+            recent, now_s, self._span_s, self._pipeline.noise, self._marks
         )
-        estimates = self._estimates.between(start_s, np.inf)
-        return Snapshot(
-            position_s=stop_s,
-            span_s=self._span_s,
-            first_sample=first,
-            samples=samples,
-            estimates=estimates,
-            truth=truth_at(estimates.time_s, labels, profile.match_s),
-            reconstructions=self._reconstruct(len(estimates)),
-            labels=labels and labels.between(start_s, stop_s),
+        return replace(
+            shown,
             tally=self._tally,
             scored_from_s=self._scored_from_s,
-            marks=self._marks.copy(),
-            silence="" if self._warming_up else self._silence(samples),
+            silence="" if self._warming_up else shown.silence,
             warming_up=self._warming_up,
             finished=self.finished,
             lag_s=self._lag_s,
-            device=self._pipeline.filter.device_title,
         )
 
     @property
@@ -157,9 +147,8 @@ class Replay:
             max(self._filtered_from_s - self.profile.warm_up_s, 0) * self.source.info.rate_hz
         )
         self._pipeline.restart(start, self._settings, self._noise)
-        self._pending = self._observations = self._observe(start)
-        self._estimates: Estimates = self._pipeline.filter.step(self._observations)
-        self._reconstructions: Reconstructions | None = None
+        self._pending = self._observe(start)
+        self._recent: Recent = Recent(self._pending, self._pipeline.filter.step(self._pending))
         self._tally = Tally.empty(len(self.model.states))
         self._scored_from_s = self._scored_to_s = shown_s
         self._stale, self._warming_up, self._lag_s = False, True, float("nan")
@@ -176,23 +165,19 @@ class Replay:
     def _observe(self, stop: int) -> Observations:
         """Feed the front end up to sample `stop`."""
         pipeline = self._pipeline
-        samples = self.source.read(pipeline.fed, stop)
-        parts = [pipeline.front_end.feed(pipeline.spoil(samples))]
-        if len(samples) and stop == self.source.info.samples:
+        info, ends = self.source.info, pipeline.fed < stop
+        parts = [pipeline.observe(self.source, stop)]
+        if ends and stop == info.samples and not info.live:
             parts.append(pipeline.front_end.finish())
         return Observations.join(parts).between(self._filtered_from_s, np.inf)
 
     def _record(self, observations: Observations, estimates: Estimates) -> None:
         kept_s = min(self.position_s - self._span_s, self._scored_to_s) - self.profile.latency_s
-        self._observations = Observations.join(
-            [self._observations.between(kept_s, np.inf), observations]
-        )
-        self._estimates = Estimates.join([self._estimates.between(kept_s, np.inf), estimates])
-        self._reconstructions = None
+        self._recent = self._recent.extended(observations, estimates, kept_s)
         if not self._warming_up:
             self._lag_s = self.position_s - estimates.time_s[-1]
         if not self._noise:
-            self._mark(1, estimates.time_s, estimates.state)
+            self._marks.add(1, estimates.time_s, estimates.state)
             if self._witness:
                 self._witness(estimates, position_at(self.source, estimates.time_s))
 
@@ -203,36 +188,7 @@ class Replay:
         if not self._behind and settled_s > self._scored_to_s:
             if self._labels:
                 span = self._scored_to_s, settled_s
-                self._tally += Tally.of(self._estimates, self._labels, self.profile.match_s, *span)
+                self._tally += Tally.of(
+                    self._recent.estimates, self._labels, self.profile.match_s, *span
+                )
             self._scored_to_s = settled_s
-
-    def _mark(self, row: int, time_s: np.ndarray, state: np.ndarray) -> None:
-        bins = (time_s / self.source.info.duration_s * MARKS).astype(int).clip(0, MARKS - 1)
-        np.maximum.at(self._marks[row], bins, state)
-
-    @torch.inference_mode()
-    def _reconstruct(self, count: int) -> Reconstructions:
-        """Of the latest `count` observations."""
-        if self._reconstructions is None or len(self._reconstructions) < count:
-            shown = self._observations[len(self._observations) - count :]
-            by_state = self.model.cvae.reconstruct(Inputs.of(shown)).numpy()
-            grid_s, observed = self._domain.to_signal(shown, shown.value)
-            drawn = [self._domain.to_signal(shown, values)[1] for values in by_state.swapaxes(0, 1)]
-            self._reconstructions = Reconstructions(
-                shown.time_s, grid_s, observed, np.stack(drawn, 1)
-            )
-        return self._reconstructions[len(self._reconstructions) - count :]
-
-    def _silence(self, samples: np.ndarray) -> str:
-        """Why the latest belief no longer holds, if it does not."""
-        profile, rate_hz = self.profile, self.source.info.rate_hz
-        recent = samples[-max(int(profile.latency_s * rate_hz), 1) :]
-        if len(recent) and np.isnan(recent[-len(recent) // 4 :]).all():
-            return "No signal"
-        quiet_s = self.position_s - self._pipeline.front_end.latest_s
-        if quiet_s <= profile.silence_s:
-            return ""
-        if len(recent) and np.ptp(recent) == 0:
-            return "Flat line"
-        at_least = "over " if quiet_s >= profile.warm_up_s else ""
-        return f"No {profile.noun}s for {at_least}{min(quiet_s, profile.warm_up_s):.0f} s"

@@ -1,4 +1,8 @@
-"""A run: the estimates for one recording and all that produced them, kept as HDF5."""
+"""A run: the estimates for one recording and all that produced them, kept as HDF5.
+
+A live capture's run file also has the group `capture`. Its tables grow while it is recorded, and
+only the rows that `capture/committed` counts are read, so a crash cannot show half-written ones.
+"""
 
 import json
 from dataclasses import asdict, dataclass
@@ -11,11 +15,16 @@ import numpy as np
 from ..errors import BeliefscopeError
 from ..files import replacing
 from ..filtering.settings import FilterSettings
-from ..filtering.tables import Estimates
+from ..filtering.tables import Conditions, Estimates
+from .events import Event
 from .source import SourceInfo
 
 FORMAT = 1
 MARK = "beliefscope_run"  # the attribute that holds the format's version
+COUNTS = ("length", "estimates", "conditions", "events", "gaps", "files")  # in `committed`
+EVENT = np.dtype([("time_s", "<f8"), ("stop_s", "<f8"), ("kind", "S16"), ("text", "S240")])
+TABLES = ("position", "estimates", "truth", "conditions", "events", "captured")  # of Run
+DAMAGE = (OSError, KeyError, RuntimeError, TypeError, ValueError)
 
 
 @dataclass(frozen=True)
@@ -33,60 +42,91 @@ class Run:
     position: np.ndarray  # (T, [x, y, z in mm, layer]), NaN where it is not known
     estimates: Estimates
     truth: np.ndarray  # (T,) each row's labelled state, or -1
+    conditions: Conditions
+    events: tuple[Event, ...] = ()
+    captured: bool = False  # whether its file is the recording itself
+
+
+def write_head(file: h5py.File, run: Run) -> None:
+    """All but the tables."""
+    described = {name: value for name, value in vars(run).items() if name not in TABLES}
+    described |= {"source": asdict(run.source), "settings": asdict(run.settings)}
+    file.attrs.update({MARK: FORMAT, "description": json.dumps(described)})
+    file.create_group("conditions")
+    group = file.create_group("estimates")
+    group.attrs.update(states=run.estimates.states, smoothed=run.estimates.smoothed)
 
 
 def write_run(run: Run, path: Path) -> None:
-    description = {
-        "source": asdict(run.source),
-        "source_fingerprint": run.source_fingerprint,
-        "model_fingerprint": run.model_fingerprint,
-        "model_training": run.model_training,
-        "front_end": run.front_end,
-        "settings": asdict(run.settings),
-        "noise": run.noise,
-        "reference_times": run.reference_times,
-        "missing_s": run.missing_s,
-        "caveat": run.caveat,
-    }
     with replacing(path) as draft, h5py.File(draft, "w") as file:
-        file.attrs.update({MARK: FORMAT, "description": json.dumps(description)})
-        group = file.create_group("estimates")
-        group.attrs.update(states=run.estimates.states, smoothed=run.estimates.smoothed)
-        group.update(run.estimates.columns())
+        write_head(file, run)
+        file["estimates"].update(run.estimates.columns())
+        file["conditions"].update(run.conditions.columns())
         file["truth"] = run.truth.astype(np.int16)
         file.create_dataset("position", data=run.position, compression="gzip", compression_opts=1)
 
 
-def is_run_file(path: Path) -> bool:
+def is_run_file(path: Path, captured: bool = False) -> bool:
     try:
-        with h5py.File(path, "r") as file:
-            return MARK in file.attrs
-    except (OSError, KeyError, RuntimeError, ValueError):
+        with h5py.File(path, "r", swmr=True) as file:
+            return MARK in file.attrs and (not captured or "capture" in file)
+    except DAMAGE:
         return False
 
 
 def read_run(path: str | Path) -> Run:
     try:
-        with h5py.File(path, "r") as file:
-            if file.attrs[MARK] > FORMAT:
-                raise BeliefscopeError(f"{path} is from a later Beliefscope. Upgrade to open it.")
-            description, group = json.loads(file.attrs["description"]), file["estimates"]
-            source = description.pop("source")
-            source |= {name: tuple(source[name]) for name in ("channels", "frame_shape")}
-            settings = FilterSettings(**description.pop("settings"))
+        with h5py.File(path, "r", swmr=True) as file:
+            counts, description = committed(file), describe(file)
+
+            def table(name: str) -> dict[str, np.ndarray]:
+                return {key: column[: counts.get(name)] for key, column in file[name].items()}
+
             estimates = Estimates(
-                **{name: column[()] for name, column in group.items()},
-                states=tuple(group.attrs["states"]),
-                threshold=settings.threshold,
-                smoothed=bool(group.attrs["smoothed"]),
+                **table("estimates"),
+                states=tuple(file["estimates"].attrs["states"]),
+                threshold=description["settings"].threshold,
+                smoothed=bool(file["estimates"].attrs["smoothed"]),
             )
+            unplaced = np.full((len(estimates), 4), np.nan, np.float32)
             return Run(
-                source=SourceInfo(**source),
-                settings=settings,
                 estimates=estimates,
-                position=file["position"][()],
-                truth=file["truth"][()].astype(np.int64),
+                position=unplaced if counts else file["position"][()],
+                truth=np.full(len(estimates), -1) if counts else file["truth"][()].astype(np.int64),
+                conditions=Conditions(**table("conditions")),
+                events=read_events(file),
+                captured=bool(counts),
                 **description,
             )
-    except (OSError, KeyError, RuntimeError, TypeError, ValueError) as error:
+    except DAMAGE as error:
         raise BeliefscopeError(f"{path} is damaged or is not a run file ({error}).") from error
+
+
+def committed(file: h5py.File) -> dict[str, int]:
+    """A capture's length in samples, and its tables' in rows. Any other run has none."""
+    if "capture" not in file:
+        return {}
+    return dict(zip(COUNTS, file["capture/committed"][()].tolist(), strict=True))
+
+
+def describe(file: h5py.File) -> dict[str, Any]:
+    """The fields of Run that `write_head` stored."""
+    if file.attrs[MARK] > FORMAT:
+        raise BeliefscopeError(f"{file.filename} is from a later Beliefscope. Upgrade to open it.")
+    description: dict[str, Any] = json.loads(file.attrs["description"])
+    source = description["source"]
+    source |= {name: tuple(source[name]) for name in ("channels", "frame_shape")}
+    if counts := committed(file):
+        source["samples"] = counts["length"]
+        lost = [event for event in read_events(file) if event.kind == "gap"]
+        description["missing_s"] = sum(event.stop_s - event.time_s for event in lost)
+    settings = FilterSettings(**description["settings"])
+    return description | {"source": SourceInfo(**source), "settings": settings}
+
+
+def read_events(file: h5py.File) -> tuple[Event, ...]:
+    counts = committed(file)
+    rows = file["capture/events"][: counts["events"]].tolist() if counts else []
+    return tuple(
+        Event(a, b, kind.decode(), text.decode(errors="ignore")) for a, b, kind, text in rows
+    )

@@ -30,11 +30,14 @@ class Snapshot:
     truth: np.ndarray  # each estimate's labelled state, or -1
     reconstructions: Reconstructions  # of each estimate
     labels: Labels | None  # those on screen
+    diary: list[tuple[float, str]]  # the marks on screen
     tally: Tally
     scored_from_s: float  # where `tally` starts
     marks: np.ndarray  # ([labelled, estimated], MARKS) the highest state in each bin
+    marks_s: float  # the time that those bins span
     silence: str  # why the latest belief no longer holds, or ""
     warming_up: bool
     finished: bool
     lag_s: float  # from the latest observation to its estimate
     device: str
+    present: bool = False  # whether it shows a live capture as it happens

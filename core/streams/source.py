@@ -2,8 +2,8 @@
 
 import hashlib
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -18,15 +18,33 @@ class Labels:
     state: np.ndarray  # (N,) indices into the states
     unscored: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))  # (M, 2) spans in order
     states: tuple[str, ...] = ()  # the states' names, where the recording chooses them
+    episodes: Mapping[str, np.ndarray] = field(default_factory=dict)  # more spans, by name
 
     def between(self, start_s: float, stop_s: float) -> "Labels":
         rows = slice(*np.searchsorted(self.time_s, [start_s, stop_s]))
-        return Labels(self.time_s[rows], self.state[rows], self.unscored, self.states)
+        return replace(self, time_s=self.time_s[rows], state=self.state[rows])
+
+    def moved(self, origin_s: float, speed: float) -> "Labels":
+        """For the recording played from `origin_s` at another speed."""
+        return replace(
+            self,
+            time_s=(self.time_s - origin_s) / speed,
+            unscored=(self.unscored - origin_s) / speed,
+            episodes={name: (spans - origin_s) / speed for name, spans in self.episodes.items()},
+        )
+
+    def during(self, episode: str, time_s: np.ndarray) -> np.ndarray:
+        return within(self.episodes.get(episode, np.empty((0, 2))), time_s)
 
     def scored(self, time_s: np.ndarray) -> np.ndarray:
         """Which of these times lie outside every unscored span."""
-        start, stop = self.unscored.T
-        return time_s > np.append(stop, -np.inf)[np.searchsorted(start, time_s, side="right") - 1]
+        return ~within(self.unscored, time_s)
+
+
+def within(spans: np.ndarray, time_s: np.ndarray) -> np.ndarray:
+    """Which of these times lie in one of the (M, 2) spans, which are in order."""
+    start, stop = spans.T
+    return time_s <= np.append(stop, -np.inf)[np.searchsorted(start, time_s, side="right") - 1]
 
 
 @dataclass(frozen=True)
@@ -37,13 +55,16 @@ class SourceInfo:
     rate_hz: float
     samples: int
     unit: str
-    channel: str
+    channel: str  # those in use, joined by commas
     channels: tuple[str, ...]  # those that the domain can use
     simulated: bool = False
     note: str = ""  # anything that a viewer should be told
-    frame_shape: tuple[int, ...] = ()  # of one sample: (rows, columns) for video
+    frame_shape: tuple[int, ...] = ()  # of one sample: (leads,), or (rows, columns) for video
     bit_depth: int = 0  # 0 where it does not apply
     pixel_um: float = 0.0  # 0 where it is not known
+    given_unit: str = ""  # the unit that the user said the file is in
+    live: bool = False  # whether more samples are still to come
+    start: str = ""  # the first sample's local date and time, or time alone, in ISO 8601
 
     @property
     def duration_s(self) -> float:
@@ -58,19 +79,24 @@ class SourceInfo:
 class Hints:
     """What a user may have to say about a recording that it does not say itself."""
 
-    channel: str | None = None  # a lead, or a dataset in an HDF5 file
+    channel: str | None = None  # leads, joined by commas, or a dataset in an HDF5 file
     rate_hz: float | None = None
     pixel_um: float | None = None
     labels: Path | None = None  # a CSV file
+    unit: str | None = None
 
 
 class Source(Protocol):
-    info: SourceInfo
+    """It may also have a `diary` of (time, text) marks, and `gaps` where it has no samples."""
+
     labels: Labels | None
     position: np.ndarray | None  # (samples, [x, y, z in mm, layer]) where each was taken
 
+    @property
+    def info(self) -> SourceInfo: ...
+
     def read(self, start: int, stop: int) -> np.ndarray:
-        """Samples [start, stop) of the chosen channel. NaN marks a gap."""
+        """Samples [start, stop) of the chosen channels. NaN marks a gap."""
 
 
 @dataclass
@@ -100,12 +126,18 @@ def position_at(source: Source, time_s: np.ndarray) -> np.ndarray:
 
 
 def fingerprint(source: Source) -> str:
-    """Identify a channel by its rate or frame size, its length, and 16 stretches of it.
+    """Identify a recording by its rate or frame size, its length, and 16 stretches of it.
 
-    It costs the same at any length, and survives renaming and lossless conversion.
+    It costs the same at any length, and survives renaming, lossless conversion and a choice of
+    leads: a source that shows part of a recording holds all of it as `whole`. A capture,
+    which grows, has a random `identity` instead.
     """
+    source = getattr(source, "whole", source)
+    if identity := getattr(source, "identity", ""):
+        return str(identity)
     info = source.info
-    size = info.frame_shape or f"{info.rate_hz:.4f}"  # a video's rate may be typed differently
+    is_video = len(info.frame_shape) == 2  # whose rate may be typed differently
+    size = info.frame_shape if is_video else f"{info.rate_hz:.4f}"
     digest = hashlib.sha256(f"{size} {info.samples}".encode())
     count = info.samples_in(1024)
     for start in np.linspace(0, max(info.samples - count, 0), 16, dtype=int).tolist():

@@ -34,13 +34,13 @@ def test_a_trained_filter_approaches_the_exact_posterior():
     )
     chain, left_out = Chain.estimate([r.state for r in recordings], 2), []
 
-    def train(held_out):
+    def train(held_out, task):
         left_out.append(held_out)
         allowed = ~np.isin(examples.group, held_out)
         cvae = train_cvae(examples, allowed, chain, 150, 0, torch.device("cpu"), "", silent)
         return Model("toy", ("a", "b"), cvae, chain, -np.inf, {}, {}, {})
 
-    model, held_out = cross_validate(recordings, 2, train)
+    model, held_out = cross_validate(len(recordings), 2, train, lambda _, i: recordings[i])
 
     found = Filter(model, FilterSettings()).step(test.observations)
     log_likelihood = -0.5 * np.square((test.observations.value[:, None] - MEANS) / 0.1).sum(axis=-1)

@@ -1,0 +1,1 @@
+"""What the window adds for a live capture."""

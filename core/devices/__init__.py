@@ -1,0 +1,1 @@
+"""Drivers for live sources. Each module has `connect`, and most have `discover`."""

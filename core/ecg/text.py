@@ -1,0 +1,148 @@
+"""ECG in CSV or plain text: a column for each lead, and a column of time or a stated rate."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import BeliefscopeError, UnknownRateError, explained
+from ..streams.cells import MISSING, SECONDS
+from ..streams.source import Hints
+from .limits import HIGHEST_RATE_HZ, LOWEST_RATE_HZ
+from .recording import ECG_NAME, NO_NAME, Channel, Signals, with_gaps
+from .text_layout import Layout, find_layout
+
+LARGEST_BYTES = 2**32
+TIME = re.compile(r"t|s|ms|sec(ond)?s?|.*(time|elapsed|zeit|date).*", re.IGNORECASE)
+COUNTER = re.compile(
+    r"n|i|no\.?|nr|idx|index|samples?( ?(#|no\.?|n(um)?(ber)?|index))?", re.IGNORECASE
+)
+
+
+def read_text(path: Path, hints: Hints) -> Signals:
+    if path.stat().st_size > LARGEST_BYTES:
+        raise BeliefscopeError(f"{path} is larger than 4 GB. Split it, or save it as EDF.")
+    layout = find_layout(path)
+    numbers = [column for column, kind in enumerate(layout.kinds) if kind == "number"]
+    timed = [column for column in numbers if TIME.fullmatch(layout.names[column])]
+    clocks = [column for column, kind in enumerate(layout.kinds) if kind == "clock"]
+    leads = [column for column in numbers if column not in timed]
+    table = _read_columns(path, layout, [*leads, *timed[-1:], *([] if timed else clocks[:1])])
+    if len(leads) > 1 and _counts_up(table[leads[0]], layout.names[leads[0]]):
+        counter = leads.pop(0)
+        is_time = not layout.names[counter] and np.median(np.diff(table[counter])) != 1
+        timed = timed or [counter] * bool(is_time)
+    columns = [table[column].astype(np.float32) for column in leads]
+    time, unit = None, ""
+    if timed:
+        time, unit = table[timed[-1]], layout.units[timed[-1]]
+    elif clocks:
+        time, unit = _seconds(table[clocks[0]], path), "s"
+    rate_hz, resumed, placed = hints.rate_hz or layout.rate_hz, np.zeros(1, int), np.zeros(1)
+    if time is not None and len(time) > 1:
+        rate_hz, resumed, placed = _time_axis(time, SECONDS.get(unit), rate_hz, path)
+    if not rate_hz:
+        raise UnknownRateError(f"{path} has no times, and no sampling rate. Give it with --rate.")
+    signals = Signals(
+        # A micro sign from another encoding is unreadable, and then the size tells the unit.
+        [
+            Channel(layout.names[c], layout.units[c] * ("\ufffd" not in layout.units[c]))
+            for c in leads
+        ],
+        rate_hz,
+        len(columns[0]) if columns else 0,
+        lambda channels, first, last: [columns[channel][first:last] for channel in channels],
+        named=len(leads) > 1,
+        start=layout.start or (_first_clock(path, layout, clocks[0]) if clocks else ""),
+    )
+    return with_gaps(signals, resumed, placed) if len(resumed) > 1 else signals
+
+
+def looks_like_ecg(path: Path) -> bool:
+    """For telling recordings from the other text files in a folder."""
+    try:
+        layout = find_layout(path)
+    except BeliefscopeError:
+        return False
+    names = [n for n, kind in zip(layout.names, layout.kinds, strict=True) if kind == "number"]
+    paced = layout.rate_hz or "clock" in layout.kinds or any(map(TIME.fullmatch, names))
+    return any(ECG_NAME.fullmatch(name) or (paced and NO_NAME.fullmatch(name)) for name in names)
+
+
+def _read(path: Path, layout: Layout, columns: list[int], **options: Any) -> Any:
+    import pandas as pd
+
+    return pd.read_csv(
+        path,
+        sep=r"\s+" if layout.separator == " " else layout.separator,
+        decimal=layout.decimal,
+        header=None,
+        names=range(len(layout.kinds)),
+        index_col=False,
+        usecols=columns,
+        skiprows=layout.skipped,
+        skipinitialspace=True,
+        na_values=[case(word) for word in MISSING for case in (str, str.upper)],
+        encoding="utf-8-sig",
+        encoding_errors="replace",
+        **options,
+    )
+
+
+def _read_columns(path: Path, layout: Layout, columns: list[int]) -> dict[int, np.ndarray]:
+    """A row with nothing in it is no sample. In a single column, only `nan` marks a gap."""
+    kinds = {column: float if layout.kinds[column] == "number" else str for column in columns}
+    with explained(f"A row of {path} is not like the first rows"):
+        rows = _read(path, layout, columns, dtype=kinds)
+    if len(layout.kinds) > 1:
+        rows = rows.dropna(how="all")
+    return {column: rows[column].to_numpy() for column in columns}
+
+
+def _counts_up(column: np.ndarray, name: str) -> bool:
+    return (not name or bool(COUNTER.fullmatch(name))) and bool((np.diff(column) > 0).all())
+
+
+def _first_clock(path: Path, layout: Layout, column: int) -> str:
+    cell = _read(path, layout, [column], dtype=str, nrows=1)[column].iloc[0]
+    found = re.search(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)", str(cell))
+    return "T".join(found.groups()) if found else ""
+
+
+def _seconds(cells: np.ndarray, path: Path) -> np.ndarray:
+    import pandas as pd
+
+    clock = pd.Series(cells).str.strip("'[] ").str.replace(",", ".")
+    with explained(f"The times in {path} cannot be read"):
+        if "-" in clock[0]:
+            moments = pd.to_datetime(clock, format="ISO8601", utc=True)
+            return np.asarray((moments - moments[0]).dt.total_seconds())
+        clock = clock.where(clock.str.count(":") > 1, "0:" + clock)
+        return np.unwrap(pd.to_timedelta(clock).dt.total_seconds(), period=86400)
+
+
+def _time_axis(
+    time: np.ndarray, unit_s: float | None, rate_hz: float | None, path: Path
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """(the rate, the rows that follow a gap, and the sample that each of those is).
+
+    Times may be rounded, or shared by a whole packet, so a gap is a step longer than usual ones.
+    """
+    steps = np.diff(time)
+    if not (steps >= 0).all() or not steps.any():
+        row = np.argmin(steps >= 0) + 2
+        raise BeliefscopeError(f"The times in {path} are missing or go back, at data row {row}.")
+    longest = np.quantile(steps[steps > 0], 0.9)
+    jumps = steps > longest + 0.6 * steps[steps <= longest].mean()
+    period = float(steps[~jumps].mean())
+    fitting = (
+        u for u in SECONDS.values() if LOWEST_RATE_HZ - 1 <= 1 / (u * period) <= HIGHEST_RATE_HZ
+    )
+    if period != 1 or unit_s or not rate_hz:  # or else the times only count samples
+        rate_hz = 1 / (period * (unit_s or next(fitting, 1)))
+        if abs(round(rate_hz) / rate_hz - 1) * len(time) < 1 + longest / period:
+            rate_hz = round(rate_hz)
+    resumed = np.append(0, np.flatnonzero(jumps) + 1)
+    missing = np.rint((steps[jumps] - (0 if steps.min() else longest - period)) / period) - 1
+    return float(rate_hz), resumed, resumed + np.append(0, missing.cumsum())

@@ -1,0 +1,142 @@
+"""Working out, from its first lines, how a text file lays an ECG out."""
+
+import csv
+import re
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import BeliefscopeError
+from ..streams.cells import MISSING, SECONDS, is_number, split_title
+from .units import MILLIVOLTS
+
+HEAD_CHARACTERS = 2**15
+CLOCK = re.compile(r"['\[ ]*(\d{4}-\d\d-\d\d[T ])?\d+:\d\d[\d:.,]*( ?(Z|[-+][\d:]+))?['\] ]*")
+RATE = re.compile(
+    r"(?:sampl|\bfs\b|\brate\b|frequency)\D*(\d[\d.,]*)|(\d[\d.,]*) ?(?:hz|hertz)", re.IGNORECASE
+)
+NOT_THE_RATE = re.compile(
+    r"heart|pulse|filter|pass|notch|mains|line|samples|count|interval", re.IGNORECASE
+)
+UNITS = {*SECONDS, *MILLIVOLTS}
+
+
+@dataclass(frozen=True)
+class Layout:
+    skipped: int  # lines before the data
+    separator: str  # a space stands for any white space
+    decimal: str
+    names: list[str]  # "" for a column without one
+    units: list[str]
+    kinds: list[str]  # "number", "clock" or "text"
+    rate_hz: float | None  # from the lines above the table, as are the next
+    start: str
+
+
+def find_layout(path: Path) -> Layout:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        head = unicodedata.normalize("NFKC", file.read(HEAD_CHARACTERS))
+        lines = head.split("\n")[: -1 if file.read(1) else None]
+    if "\0" in head:
+        raise BeliefscopeError(f"{path} is not UTF-8 text. Save it as UTF-8.")
+    filled = [number for number, line in enumerate(lines) if line.strip(',;|\t "')]
+    body = [lines[number] for number in filled[len(filled) // 2 :]]
+    separator = next((s for s in ";\t|," if 2 * sum(s in line for line in body) > len(body)), " ")
+    if separator == "," and _is_decimal_comma([lines[number] for number in filled], body, path):
+        separator = ";"
+
+    def cells(line: str) -> list[str]:
+        if separator == " ":
+            return line.split()
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator), [])]
+
+    rows = [cells(line) for line in body]
+    width = sorted(map(len, rows))[len(rows) // 2] if rows else 0
+    columns = zip(*(row for row in rows if len(row) == width), strict=True)
+    kinds = [_commonest_kind(column) for column in columns]
+    if "number" not in kinds:
+        raise BeliefscopeError(f"{path} holds no ECG: it has no column of numbers.")
+
+    def is_data(number: int) -> bool:
+        row = cells(lines[number])
+        pairs = zip(row, kinds, strict=False)
+        fits = all(kind == "text" or _kind(cell) in (kind, "missing") for cell, kind in pairs)
+        return fits and len(row) > kinds.index("number")
+
+    first = next(
+        n
+        for n, then in zip(filled, [*filled[1:], filled[-1]], strict=True)
+        if is_data(n) and is_data(then)
+    )
+    above = [lines[number] for number in filled if number < first]
+    names, units = [""] * width, [""] * width
+    row = [cell.strip("()[]'\" -").casefold() for cell in cells(above[-1])] if above else []
+    formats = all(not cell or cell in UNITS or ":" in cell or " " in cell for cell in row)
+    if len(row) == width and UNITS & {*row} and formats:  # a row of units, under any header
+        units, above = [cell if cell in UNITS else "" for cell in row], above[:-1]
+    if above and width == 1 and not re.search(r"[,;:=\t]", above[-1]):
+        titles, above = [above[-1]], above[:-1]
+    elif above and width > 1 and len(cells(above[-1].lstrip("#"))) == width:
+        titles, above = cells(above[-1].lstrip("#")), above[:-1]
+    else:
+        lead = re.search(r"^lead\W+(.+?)\W*$", "\n".join(above), re.IGNORECASE | re.MULTILINE)
+        titles = [lead[1]] if lead and width == 1 else names
+    preamble = "\n".join(above)
+    stated = re.search(r"(?<![a-z])([muμn]V|m(?:icro|illi)volts)\b", preamble, re.IGNORECASE)
+    for column, title in enumerate(titles):
+        names[column], unit = split_title(title, UNITS)
+        units[column] = unit or units[column] or (stated[1].casefold() if stated else "")
+    start = re.search(
+        r"(?:record|start)\D*(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)", preamble, re.IGNORECASE
+    )
+    commas = separator != "," and any(
+        "," in cell for row in rows for cell in row if is_number(cell)
+    )
+    decimal = "," if commas else "."
+    return Layout(
+        first,
+        separator,
+        decimal,
+        names,
+        units,
+        kinds,
+        _rate(above),
+        "T".join(start.groups()) if start else "",
+    )
+
+
+def _kind(cell: str) -> str:
+    if cell.casefold() in MISSING:
+        return "missing"
+    return "number" if is_number(cell) else "clock" if CLOCK.fullmatch(cell) else "text"
+
+
+def _commonest_kind(column: tuple[str, ...]) -> str:
+    kinds = [kind for cell in column if (kind := _kind(cell)) != "missing"]
+    if not kinds:  # a lead that starts with a gap, or an empty column
+        return "number" if any(column) else "text"
+    return max(("number", "clock", "text"), key=kinds.count)
+
+
+def _is_decimal_comma(lines: list[str], body: list[str], path: Path) -> bool:
+    """`-245,165` is one number on an Apple Watch in Europe, and two anywhere else."""
+    pairs = [re.fullmatch(r"(-?\d+)(?:,(\d+))?", line.strip()) for line in body]
+    if not all(pairs):
+        return False
+    whole = [int(pair[1]) for pair in pairs if pair]
+    if whole == sorted(set(whole)):  # a counter, or a time
+        return False
+    above = [line for line in lines if not re.fullmatch(r"-?\d+(,\d+)?", line.strip())]
+    if above:
+        return "," not in above[-1] or any(
+            RATE.search(line) for line in above[:-1] if "ertz" in line
+        )
+    if any(pair[2] is None or re.match(r"0\d", pair[2]) for pair in pairs if pair):
+        return True
+    raise BeliefscopeError(f"{path} may be two columns, or one with decimal commas. Add a header.")
+
+
+def _rate(lines: list[str]) -> float | None:
+    found = [m for line in lines if not NOT_THE_RATE.search(line) and (m := RATE.search(line))]
+    rates = {(m[1] or m[2]).rstrip(".,").replace(",", ".") for m in found}
+    return float(rates.pop()) if len(rates) == 1 and is_number(min(rates)) else None

@@ -1,0 +1,1 @@
+"""Live capture: from any device to a recording, estimates and alarms."""

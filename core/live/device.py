@@ -1,0 +1,95 @@
+"""What a driver offers, and how one is reached."""
+
+import importlib
+import sys
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from types import ModuleType
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import BeliefscopeError
+from ..progress import Progress, silent
+from ..streams.source import Hints, SourceInfo
+from .addresses import DRIVERS, domain_of, redacted, scheme_of
+
+ARRIVAL_SLACK_S = 0.3  # samples without stamps are placed by when they come, through buffers
+WAIT_S = 0.1  # about the longest that a driver waits for samples before it returns
+
+
+@dataclass(frozen=True)
+class Packet:
+    samples: np.ndarray  # (count, ...) with at least one
+    stamps: np.ndarray | None = None  # (count,) seconds on the device's own clock, if it has one
+    file: tuple[str, int] | None = None  # a file that holds them, and their first frame in it
+
+
+class Device:
+    """Belongs to one thread at a time."""
+
+    info: SourceInfo  # with no samples yet
+    dtype: np.dtype = np.dtype(np.float32)
+    slack_s = 0.0  # how late its stamps can be with nothing lost
+    waits = False  # whether it holds its samples back for as long as need be
+    folder: Path | None = None  # of the files that its packets name
+    identity = ""  # which must be the same after reconnecting
+
+    def prepare(self, progress: Progress) -> None:
+        """Wait, for as long as it takes, until `info` is known."""
+
+    def read(self) -> Packet | None:
+        """Raises EOFError at the end of a recording, and anything else if it has been lost."""
+        raise NotImplementedError
+
+    def close(self) -> None:
+        """Let go of the hardware."""
+
+
+class Found(NamedTuple):
+    address: str
+    title: str
+
+
+def connect(address: str, hints: Hints, progress: Progress = silent) -> Device:
+    """A recording that is not live is played, at its own pace."""
+    module = DRIVERS[scheme][0] if (scheme := scheme_of(address)) else "playback"
+    device: Device = _driver(module).connect(address, hints)
+    device.prepare(progress)
+    return device
+
+
+def discover(scheme: str) -> list[Found]:
+    """`lsl` and `genicam` search the network, so they are for when the user has asked."""
+    found: list[Found] = _driver(DRIVERS[scheme][0]).discover()
+    return found
+
+
+def require(module: str, package: str) -> ModuleType:
+    """Import an optional driver's library."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        command = f'"{sys.executable}" -m pip install {package}'
+        raise BeliefscopeError(f"This source needs a driver. Run: {command}") from error
+
+
+def live_info(address: str, rate_hz: float, shape: tuple[int, ...], **facts: object) -> SourceInfo:
+    """Its name is the scheme's, since a stream's own name can be a patient's."""
+    scheme, now = scheme_of(address), datetime.now().replace(microsecond=0)
+    video = {"unit": "counts", "channel": "frames", "channels": ("frames",)}
+    return SourceInfo(
+        domain_of(address),
+        scheme,
+        redacted(address),
+        float(rate_hz),
+        0,
+        frame_shape=shape,
+        start=now.isoformat(),
+        **(video | facts),  # type: ignore[arg-type]
+    )
+
+
+def _driver(module: str) -> ModuleType:
+    return importlib.import_module(f"..devices.{module}", __package__)

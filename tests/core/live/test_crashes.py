@@ -1,0 +1,39 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from core import open_source, read_run
+from core.meltpool.annotations import save_mark
+from core.streams.source import fingerprint
+from tests.core.live.kills import source_for
+from tests.support import whole
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="it forks")
+def test_after_a_hundred_random_kills_each_file_has_all_but_its_last_second(tmp_path):
+    command = [sys.executable, "-m", "tests.core.live.kills", tmp_path, "100"]
+    environment = os.environ | {"CUDA_VISIBLE_DEVICES": ""}  # CUDA does not survive a fork
+    printed = subprocess.check_output(
+        command, cwd=Path(__file__).parents[3], env=environment, timeout=300
+    )
+
+    ran = json.loads(printed)
+    assert len(ran) == 100
+    for number, seconds in ran.items():
+        source, run = open_source(path := tmp_path / f"{number}.h5"), read_run(path)
+        assert source.info.duration_s > seconds - 1
+        np.testing.assert_array_equal(
+            whole(source), source_for(int(number)).read(0, source.info.samples)
+        )
+        assert (
+            np.isfinite(run.estimates.log_belief).all()
+            and (np.diff(run.estimates.time_s) > 0).all()
+        )
+        if source.info.kind == "meltpool" and source.info.samples > 9:
+            save_mark(fingerprint(source), 2, 9, "pore")
+            assert len(open_source(path).labels.state) == 7
