@@ -91,6 +91,11 @@ def _window_parser() -> Parser:
     parser.add_argument("--no-record", action="store_true", help="do not record live input")
     _add_alarm_options(parser)
     parser.add_argument("--screenshot", type=Path, metavar="F.png", help="save the window and exit")
+    parser.add_argument(
+        "--review",
+        action=argparse.BooleanOptionalAction,
+        help="open an ECG for review; default: from an hour long",
+    )
     parser.add_argument("--theme", choices=("dark", "light"))
     parser.add_argument("--version", action="version", version=f"beliefscope {VERSION}")
     _add_hints(parser)
@@ -123,8 +128,14 @@ def _command_parser(name: str) -> Parser:
             add("--window", type=int, metavar="N", help="frames of video in one observation")
             _add_shared_options(parser)
         case "report":
-            add("input", type=Path, metavar="F.h5", help="a run file from analyze")
+            add("input", type=Path, metavar="F.h5", help="a run file, or an ECG")
             add("--out", type=Path, required=True, metavar="F.pdf")
+            add(
+                "--annotations",
+                type=Path,
+                metavar="F.bsc",
+                help="also write an ECG's beats for WFDB",
+            )
             add(
                 "--alarm",
                 type=float,
@@ -144,7 +155,7 @@ def _command_parser(name: str) -> Parser:
             add("--seed", type=int, default=0)
             add("--duration", type=float, metavar="SECONDS")
         case "evaluate":
-            add("experiment", choices=("mitdb", "meltpool"))
+            add("experiment", choices=("mitdb", "mitdb-noise", "mitdb-review", "meltpool"))
         case "fetch":
             add("dataset", metavar="DATASET", help="mitdb, svdb or nstdb")
     if name in ("info", "evaluate"):

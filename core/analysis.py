@@ -1,6 +1,7 @@
 """A whole recording through the pipeline, in bounded memory."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -27,10 +28,12 @@ def analyze(
     noise: Mapping[str, float] | None = None,
     reference_times: bool = False,
     progress: Progress = silent,
+    on_partial: Callable[[Run], None] | None = None,
 ) -> Run:
     """Filter a recording and, unless `causal`, smooth it.
 
     With `reference_times` the times of the labels, but never their states, replace detection.
+    `on_partial` gets the causal run so far, each time that it has doubled in length.
     """
     info = source.info
     if info.live:
@@ -46,16 +49,24 @@ def analyze(
     profile, parts = pipeline.profile, []
     # A slow method gets short chunks, so that it reports progress and can be cancelled.
     stride = min(2**19, 2**12 * pipeline.filter.rows_at_once, info.samples_in(2**26))
-    while pipeline.fed < info.samples:
-        progress(f"Analysing {info.name}", pipeline.fed / info.samples)
-        stop = min(pipeline.fed + stride, info.samples)
-        parts.append(pipeline.filter.step(pipeline.observe(source, stop)))
+    stops = [*range(stride, info.samples, stride), info.samples]
+    with ThreadPoolExecutor(1) as ahead:  # the next chunk is observed while this one is filtered
+        coming = ahead.submit(pipeline.observe, source, stops[0])
+        for done, stop in enumerate(stops, 1):
+            progress(f"Analysing {info.name}", (done - 1) / len(stops))
+            observations = coming.result()
+            if done < len(stops):
+                coming = ahead.submit(pipeline.observe, source, stops[done])
+            parts.append(pipeline.filter.step(observations))
+            if on_partial and done.bit_count() == 1 and done < len(stops):
+                so_far = describe_run(source, pipeline, Estimates.join(parts))
+                on_partial(replace(so_far, source=replace(info, samples=stop)))
     estimates = Estimates.join([*parts, pipeline.finish()])
     del parts
     if not len(estimates):
         raise BeliefscopeError(
-            f"No {profile.noun}s were found in {info.channel} of {info.address}: "
-            "it is flat, missing, all noise, or another kind of signal."
+            f"{info.address} holds no {pipeline.domain.title} in {info.channel}. "
+            f"No {profile.noun}s were found: it is flat, missing, noise, or another kind of signal."
         )
     return replace(
         describe_run(source, pipeline, estimates if causal else pipeline.smooth(estimates)),
@@ -72,6 +83,7 @@ def describe_run(source: Source, pipeline: Pipeline, estimates: Estimates) -> Ru
         model_fingerprint=model.fingerprint,
         model_training={k: v for k, v in model.training.items() if k != "fingerprints"},
         front_end=model.front_end,
+        chain=[part.tolist() for part in pipeline.filter.chain],
         settings=replace(pipeline.filter.settings, device=pipeline.filter.device.type),
         noise={name: level for name, level in pipeline.noise.levels.items() if level},
         reference_times=False,

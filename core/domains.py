@@ -84,10 +84,12 @@ class Profile:
 
 class Domain(Protocol):
     name: str
+    title: str  # of its signal
     suffixes: tuple[str, ...]  # of its recordings' files
     demos: Mapping[str, str]  # address -> title
     datasets: tuple[str, ...]
     logged: bool  # whether its views keep a log of the untouched signal's estimates
+    review_from_s: float  # a recording this long opens for review, not for playing; or infinity
 
     def claims(self, address: str) -> bool:
         """Whether this looks like one of the domain's inputs."""

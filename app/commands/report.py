@@ -3,28 +3,47 @@
 import os
 from argparse import Namespace
 
-from core.errors import BeliefscopeError
-from core.meltpool.indications import AlarmRule
-from core.streams.runfile import read_run
+from core.inputs import open_source
+from core.streams.runfile import is_run_file, read_run
 
 from ..window.system import check_qt
+from .progress import progress_bar
 
 
 def run(arguments: Namespace) -> None:
-    given = {
-        name: getattr(arguments, name) for name in ("threshold", "hysteresis") if name in arguments
-    }
-    rule, stored = AlarmRule(**given), read_run(arguments.input)
-    if stored.source.kind != "meltpool":
-        raise BeliefscopeError(
-            f"{arguments.input} is a run of {stored.source.kind}. Reports are for melt pools."
-        )
     os.environ["QT_QPA_PLATFORM"] = "offscreen" if os.name == "posix" else "windows"
     check_qt()
     from PySide6.QtGui import QGuiApplication
 
-    from ..meltpool.report import write_report
+    from ..documents import check_replaceable
 
     _application = QGuiApplication.instance() or QGuiApplication([])  # text needs one
-    table = write_report(stored, arguments.out, rule)
-    print(f"Wrote {arguments.out} and {table}")
+    check_replaceable(arguments.out)
+    is_build = is_run_file(arguments.input) and read_run(arguments.input).source.kind == "meltpool"
+    print("Wrote", " and ".join(map(str, (_build if is_build else _holter)(arguments))))
+
+
+def _build(arguments: Namespace) -> list[object]:
+    from core.meltpool.indications import AlarmRule
+
+    from ..meltpool.report import write_report
+
+    names = [name for name in ("threshold", "hysteresis") if name in arguments]
+    rule = AlarmRule(**{name: getattr(arguments, name) for name in names})
+    return [arguments.out, write_report(read_run(arguments.input), arguments.out, rule)]
+
+
+def _holter(arguments: Namespace) -> list[object]:
+    """With the edits that have been made in the window."""
+    from core.holter.annotations import write_annotations
+    from core.holter.opening import open_review
+
+    from ..holter.report import write_report
+
+    source = open_source(arguments.input)
+    with progress_bar() as progress:
+        review = open_review(source, str(arguments.input), progress=progress)
+    if arguments.annotations:
+        write_annotations(review.findings, arguments.annotations)
+    write_report(review.findings, review.run, source, arguments.out)
+    return [path for path in (arguments.out, arguments.annotations) if path]

@@ -4,17 +4,19 @@ import math
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPixmap
 from PySide6.QtWidgets import QGraphicsRectItem
 
 from core.domains import Profile
 from core.ecg.details import LEAD
+from core.spans import runs_of
 from core.streams.snapshot import Snapshot
 from core.streams.source import SourceInfo
 
-from ..panels.timeplot import GUTTER, TimePlot, stamp, stretches, write
+from ..panels.timeplot import GUTTER, TimePlot, stamp, write
 from ..window.theme import ON_STATE, colour, state_colour, theme
+from .paper import extremes, rule
 
 CENTRE, RIGHT = Qt.AlignmentFlag.AlignHCenter, Qt.AlignmentFlag.AlignRight
 SPEEDS = (100, 50, 25, 12.5, 5, 2.5, 1)  # mm/s, where a millimetre is one small square
@@ -64,12 +66,7 @@ class EcgTrace(TimePlot):
         ) / rate_hz - snapshot.position_s
         step = int(leads.shape[1] / self.area.width() / self.devicePixelRatio())
         self._thinned = step > 4
-        traces = [
-            _extremes(before_s, lead, snapshot.first_sample, step)
-            if self._thinned
-            else (before_s, lead)
-            for lead in leads
-        ]
+        traces = [extremes(before_s, lead, snapshot.first_sample, step) for lead in leads]
         self._fit([lead for _, lead in traces])
         self._clip.setRect(self.area)
         transform = self.time_transform(self._gain * self._mm, LETTERS)
@@ -137,8 +134,7 @@ class EcgTrace(TimePlot):
         painter.drawPixmap(QPointF(self.x_of(start_s), top), self._grid())
 
         gaps = (
-            np.column_stack(stretches(np.isnan(snapshot.samples).all(axis=1)))
-            + snapshot.first_sample
+            np.column_stack(runs_of(np.isnan(snapshot.samples).all(axis=1))) + snapshot.first_sample
         )
         for left, right in self.x_of(gaps / self.info.rate_hz):
             gap = QRectF(left, 0, right - left + 1, area.height())
@@ -153,12 +149,8 @@ class EcgTrace(TimePlot):
             width, height = self.area.width() + 6 * mm, self.height() + 6 * mm
             paper = QPixmap(int(width * ratio), int(height * ratio))
             paper.setDevicePixelRatio(ratio)
-            paper.fill(colour(theme().paper))
             with QPainter(paper) as painter:
-                for pitch, shade in ((mm, theme().fine_grid), (5 * mm, theme().bold_grid)):
-                    painter.setPen(pg.mkPen(shade))
-                    painter.drawLines([QLineF(x, 0, x, height) for x in np.arange(0, width, pitch)])
-                    painter.drawLines([QLineF(0, y, width, y) for y in np.arange(0, height, pitch)])
+                rule(painter, QRectF(0, 0, width, height), mm, theme(), 0)
             self._paper = key, paper
         return self._paper[1]
 
@@ -203,17 +195,3 @@ class EcgTrace(TimePlot):
             box = QRectF(round(x) - 8, 2, 16, 16)
             painter.fillRect(box, state_colour(state) if state >= 0 else colour(theme().muted))
             stamp(painter, round(x), 10, names[state], ON_STATE, bold=True)
-
-
-def _extremes(
-    time_s: np.ndarray, samples: np.ndarray, first: int, step: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The lowest and highest of every `step` samples, in their order.
-
-    Bins are fixed to the recording, so that the trace does not shimmer as it scrolls.
-    """
-    skipped = -first % step
-    bins = samples[skipped : skipped + (len(samples) - skipped) // step * step].reshape(-1, step)
-    within = np.sort([bins.argmin(axis=1), bins.argmax(axis=1)], axis=0)
-    kept = (skipped + step * np.arange(len(bins)) + within).T.ravel()
-    return time_s[kept], samples[kept]

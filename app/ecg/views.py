@@ -3,8 +3,9 @@
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF
-from PySide6.QtGui import QPainter
+from PySide6.QtGui import QAction, QPainter
 
+from ..holter.tab import ReviewTab
 from ..panels.why import WhyPanel
 from ..window.theme import colour, state_colour, theme
 from ..window.views import Place, Views
@@ -38,6 +39,12 @@ class EcgViews(Views):
         self.places = [
             Place("signal", "Signal, with the model's reconstruction in colour", self.trace)
         ]
+        if not self.info.live:
+            self.actions.append(review := QAction("&Review", self))
+            review.setShortcut("Ctrl+R")
+            review.setToolTip("Analyse the whole recording, correct it and report on it (Ctrl+R)")
+            review.triggered.connect(self.monitor.review_wanted)
+            self.monitor.transport.addAction(review)
 
 
-VIEWS = EcgViews
+VIEWS, REVIEW = EcgViews, ReviewTab

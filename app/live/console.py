@@ -81,6 +81,7 @@ class Console(QObject):
             docks[name].widget() for name in ("signal", "lanes", "now", "charts") if name in docks
         )
         self.veils = [Veil(panel, worded=not index) for index, panel in enumerate(panels) if panel]
+        docks["events"].raise_()
         self.timer.start()
         self.refresh()
 

@@ -1,15 +1,13 @@
 """The build report: a PDF of layer maps and indications, and the indications as CSV."""
 
 import csv
-from collections.abc import Sequence
 from html import escape
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QMarginsF, QUrl
-from PySide6.QtGui import QFont, QImage, QPageLayout, QPageSize, QPdfWriter, QTextDocument
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QFont, QImage, QTextDocument
 
-from core.errors import BeliefscopeError
 from core.files import replacing
 from core.filtering.tables import Flag
 from core.meltpool.indications import (
@@ -24,6 +22,7 @@ from core.meltpool.maps import Plate, layer_map
 from core.streams.runfile import Run
 
 from ..about import VERSION
+from ..documents import check_replaceable, pdf, table
 from ..formats import moment, percent
 from .pictures import RISK, picture, risk_picture
 
@@ -34,18 +33,13 @@ HEADINGS = ("Start (s)", "Stop (s)", "Layer", "x (mm)", "y (mm)", "z (mm)", "Pro
 
 def write_report(run: Run, path: Path, rule: AlarmRule) -> Path:
     """Returns the CSV's path. Only an earlier report and its CSV are ever replaced."""
-    table = path.with_name(f"{path.stem}-indications.csv")
-    for output, start in ((path, b"%PDF"), (table, ",".join(COLUMNS).encode())):
-        if output.exists():
-            with output.open("rb") as existing:
-                if not existing.read(len(start)) == start:
-                    raise BeliefscopeError(
-                        f"{output} exists and is not a report. Choose another name."
-                    )
+    listing = path.with_name(f"{path.stem}-indications.csv")
+    check_replaceable(path)
+    check_replaceable(listing, ",".join(COLUMNS).encode())
     log, states = BuildLog.of(run.estimates, run.position), run.estimates.states
     window_s = run.front_end["window"] / run.source.rate_hz
     found = find_indications(log, rule, window_s)
-    with replacing(table) as draft, draft.open("w", newline="", encoding="utf-8") as file:
+    with replacing(listing) as draft, draft.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file, lineterminator="\n").writerows([COLUMNS, *indication_rows(found, states)])
 
     document = QTextDocument()
@@ -60,14 +54,9 @@ def write_report(run: Run, path: Path, rule: AlarmRule) -> Path:
         _settings(run, rule),
     )
     document.setHtml("".join(parts))
-    with replacing(path) as draft:
-        draft.touch()  # QPdfWriter would only warn that it cannot write
-        writer = QPdfWriter(str(draft))
-        writer.setTitle(f"Build report: {run.source.name}")
-        writer.setPageSize(QPageSize(QPageSize.PageSizeId.A4))
-        writer.setPageMargins(QMarginsF(), QPageLayout.Unit.Millimeter)  # the document adds its own
+    with pdf(path, f"Build report: {run.source.name}") as writer:
         document.print_(writer)
-    return table
+    return listing
 
 
 def _summary(run: Run, log: BuildLog, found: Indications, window_s: float) -> str:
@@ -90,7 +79,7 @@ def _summary(run: Run, log: BuildLog, found: Indications, window_s: float) -> st
     marked = "".join(
         f'<p style="color: #9a5b00"><b>{escape(warning)}</b></p>' for warning in warnings
     )
-    return f"<h1>Build report: {escape(info.name)}</h1>{marked}{_table(list(facts.items()))}"
+    return f"<h1>Build report: {escape(info.name)}</h1>{marked}{table(list(facts.items()))}"
 
 
 def _maps(document: QTextDocument, log: BuildLog, found: Indications) -> str:
@@ -130,7 +119,7 @@ def _list(found: Indications, states: tuple[str, ...]) -> str:
     some = f"<p>The {MOST_ROWS} riskiest of {len(found):,}. The CSV file has them all.</p>" * (
         len(found) > MOST_ROWS
     )
-    listing = _table(indication_rows(shown, states), HEADINGS) if len(found) else "<p>None.</p>"
+    listing = table(indication_rows(shown, states), HEADINGS) if len(found) else "<p>None.</p>"
     return f"<h2>Indications</h2>{some}{listing}"
 
 
@@ -154,15 +143,4 @@ def _settings(run: Run, rule: AlarmRule) -> str:
         "Source": f"{run.source.address} ({run.source_fingerprint})",
         "Made by": f"Beliefscope {VERSION}, research software",
     }
-    return f"<h2>Model and settings</h2>{_table(list(facts.items()))}"
-
-
-def _table(rows: Sequence[Sequence[str]], headings: Sequence[str] = ()) -> str:
-    head = f"<thead><tr>{''.join(f'<th>{title}</th>' for title in headings)}</tr></thead>" * bool(
-        headings
-    )
-    body = "".join(
-        f"<tr>{''.join(f'<td>{escape(cell)}</td>' for cell in row)}</tr>" for row in rows
-    )
-    width = ' width="100%"' * bool(headings)
-    return f'<table cellspacing="0"{width}>{head}{body}</table>'
+    return f"<h2>Model and settings</h2>{table(list(facts.items()))}"

@@ -9,12 +9,13 @@ from PySide6.QtGui import QBrush, QPainter
 
 from core.domains import Profile
 from core.filtering.tables import Flag
+from core.spans import runs_of
 from core.streams.snapshot import Snapshot
 from core.streams.source import SourceInfo
 
 from ..formats import moment
 from ..window.theme import ON_STATE, colour, state_colour, theme
-from .timeplot import GUTTER, TimePlot, fill, stamp, stretches, write
+from .timeplot import GUTTER, TimePlot, fill, stamp, write
 
 CENTRE, RIGHT = Qt.AlignmentFlag.AlignHCenter, Qt.AlignmentFlag.AlignRight
 HEADING, TRUTH_ROW, AXIS = 19, 19, 24  # heights in pixels
@@ -122,7 +123,7 @@ class Lanes(TimePlot):
                 fill(painter, state_colour(state, opacity), *edges)
         hatching = QBrush(colour(theme().muted, 0.5), Qt.BrushStyle.BDiagPattern)
         for flag in set(estimates.flag[~good].tolist()):
-            first, last = stretches(estimates.flag == flag)
+            first, last = runs_of(estimates.flag == flag)
             if flag != Flag.IDLE:
                 fill(painter, hatching, left[first], lane.top(), right[last], lane.bottom())
             word = Flag(flag).word

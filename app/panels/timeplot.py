@@ -1,5 +1,6 @@
 """The plots that share the time axis and its cursor."""
 
+import threading
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
@@ -29,7 +30,7 @@ from ..window.theme import colour, theme
 from .backdrop import Backdrop
 
 GUTTER, MARGIN = 124, 8  # pixels to the left and right of the time axis
-_BOXES = PrimitiveArray(QRectF, 4)
+_own = threading.local()  # reports are painted in other threads
 
 
 class Layer(pg.GraphicsObject):
@@ -209,17 +210,13 @@ def fill(
 ) -> None:
     """Many rectangles in one call, from arrays of their edges, snapped to pixels."""
     if len(left):
-        _BOXES.resize(len(left))
-        boxes = _BOXES.ndarray()
+        if not hasattr(_own, "boxes"):
+            _own.boxes = PrimitiveArray(QRectF, 4)
+        _own.boxes.resize(len(left))
+        boxes = _own.boxes.ndarray()
         boxes[:, 0], boxes[:, 1], boxes[:, 2], boxes[:, 3] = left, top, right, bottom
         np.rint(boxes, out=boxes)
         boxes[:, 2:] -= boxes[:, :2]
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(brush)
-        painter.drawRects(*_BOXES.drawargs())
-
-
-def stretches(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The first and the last index of each run of true values."""
-    changes = np.flatnonzero(np.diff(mask, prepend=False, append=False))
-    return changes[::2], changes[1::2] - 1
+        painter.drawRects(*_own.boxes.drawargs())

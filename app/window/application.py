@@ -46,7 +46,11 @@ def show(arguments: Namespace) -> int:
     )
     record_to = None if arguments.no_record else arguments.out or recordings_folder()
     defaults = replace(
-        defaults, record_to=record_to, limits=arguments.limits, sound=arguments.sound
+        defaults,
+        record_to=record_to,
+        limits=arguments.limits,
+        sound=arguments.sound,
+        review=arguments.review,
     )
     if arguments.screenshot:  # without a display, Qt warns of each thing that a screen would do
         QLoggingCategory.setFilterRules("default.warning=false")
@@ -75,26 +79,33 @@ def _screenshot(window: MainWindow, path: Path) -> None:
         raise BeliefscopeError(f"{path} must end in .png or .jpg")
 
     def settle() -> None:
-        while window.monitor and not window.monitor.settled and not window.monitor.halted:
+        while window.page and not window.page.settled and not window.page.halted:
             QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
-        if len(window.monitors) < tabs or any(each.halted for each in window.monitors):
+        if len(window.pages) < tabs or any(each.halted for each in window.pages):
             raise BeliefscopeError(window.banner.message.text() or "The window was closed.")
 
-    tabs = len(window.monitors)
+    tabs = len(window.pages)
     settle()
-    monitor = window.monitor
-    assert monitor and monitor.snapshot
-    if monitor.console:
+    if not (monitor := window.monitor):
+        for _ in range(SCREENS_PLAYED * 10):  # painting a review asks for the samples that it shows
+            window.grab()
+            settle()
+    elif monitor.console:
         deadline = time.monotonic() + LIVE_PATIENCE_S
-        while monitor.snapshot.position_s < monitor.snapshot.span_s and time.monotonic() < deadline:
+        while (
+            (shown := monitor.snapshot)
+            and shown.position_s < shown.span_s
+            and time.monotonic() < deadline
+        ):
             QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
         monitor.console.refresh()
-    else:
+    elif shown := monitor.snapshot:
         monitor.transport.set_playing(False)
         for screens in range(2, SCREENS_PLAYED + 1):
-            monitor.worker.seek(screens * monitor.snapshot.span_s)
+            monitor.worker.seek(screens * shown.span_s)
             settle()
-    monitor.views.catch_up()
+    if monitor:
+        monitor.views.catch_up()
     with replacing(path) as draft:
         writer = QImageWriter(str(draft), kind.encode())
         if not writer.write(window.grab().toImage()):

@@ -25,14 +25,16 @@ from PySide6.QtWidgets import (
 from core.domains import all_domains
 from core.errors import BeliefscopeError
 from core.paths import ASSETS
-from core.streams.source import Hints
+from core.streams.source import Hints, Source
 
 from ..about import DISCLAIMER, VERSION
 from ..live.dialog import ConnectDialog
 from .monitor import Monitor
 from .questions import ask
 from .status import plain_label
+from .tab import Tab
 from .theme import THEMES, apply_theme
+from .views import Views
 from .worker import Controls
 
 Key = QKeySequence.StandardKey
@@ -44,7 +46,16 @@ Home, End\tthe start or the end
 + and -, wheel\tzoom in time
 Click, Esc\tshow or hide why
 Shift and drag\tlabel a stretch of video
-A, M, L	live: acknowledge, mark, back to live"""
+A, M, L	live: acknowledge, mark, back to live
+
+In a review:
+N S V F Q X\tlabel the beat, stretch or family
+I, Del\tinsert or delete a beat
+Space, Enter\tstart the queue; agree with a label
+Up, Down\tthe next event, prompt or family
+C, R, E\tconfirm, reject or resize an event
+A, M, P\tmark AF; diary mark; add a strip
+Drag\tcalipers; with Shift, select"""
 
 
 class Banner(QFrame):
@@ -79,8 +90,8 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
         self._defaults, self._memory = defaults, memory
         self._models: dict[str, Path | None] = {}  # the one last used for each domain
-        self._ending: list[Monitor] = []  # closed tabs whose workers have yet to end
-        self._to_review: dict[Monitor, Path | None] = {}
+        self._ending: list[Tab] = []  # closed tabs whose workers have yet to end
+        self._to_review: dict[Tab, Path | None] = {}
         self.setWindowIcon(QIcon(str(ASSETS / "icon.svg")))
         self.banner = Banner()
         self.tabs = QTabWidget(tabsClosable=True, tabBarAutoHide=True, documentMode=True)
@@ -105,13 +116,21 @@ class MainWindow(QMainWindow):
             self.restoreGeometry(geometry)
 
     @property
-    def monitors(self) -> list[Monitor]:
+    def pages(self) -> list[Tab]:
         pages = (self.tabs.widget(index) for index in range(self.tabs.count()))
-        return [page for page in pages if isinstance(page, Monitor)]
+        return [page for page in pages if isinstance(page, Tab)]
+
+    @property
+    def page(self) -> Tab | None:
+        return self.pages[self.tabs.currentIndex()] if self.tabs.count() else None
+
+    @property
+    def monitors(self) -> list[Monitor]:
+        return [page for page in self.pages if isinstance(page, Monitor)]
 
     @property
     def monitor(self) -> Monitor | None:
-        return self.monitors[self.tabs.currentIndex()] if self.tabs.count() else None
+        return page if isinstance(page := self.page, Monitor) else None
 
     def open(self, addresses: Sequence[str], as_launched: bool = False) -> None:
         """Each in a new tab. The command line's noise, hints and model apply only `as_launched`."""
@@ -128,27 +147,64 @@ class MainWindow(QMainWindow):
     @property
     def _fresh(self) -> Controls:
         return replace(
-            self._defaults, noise={}, hints=Hints(), limits={}, models=dict(self._models)
+            self._defaults,
+            noise={},
+            hints=Hints(),
+            limits={},
+            review=None,
+            models=dict(self._models),
         )
 
-    def _add_tab(self, controls: Controls) -> None:
+    def _add_tab(self, controls: Controls) -> Monitor:
         monitor = Monitor(controls, self._memory)
         monitor.worker.failed.connect(self._failed)
-        monitor.worker.refused.connect(self.banner.say)
+        monitor.worker.deferred.connect(self._review)
         monitor.opened.connect(self._opened)
         monitor.alarmed.connect(self._retitle)
         monitor.stopped.connect(self._review_capture)
+        monitor.review_wanted.connect(self._want_review)
         monitor.model_chosen.connect(self.use_model)
-        self.tabs.setCurrentIndex(self.tabs.addTab(monitor, "Opening…"))
-        monitor.worker.start()
+        self._insert(monitor, self.tabs.count())
+        return monitor
+
+    def _insert(self, tab: Tab, index: int) -> None:
+        tab.refused.connect(self.banner.say)
+        tab.play_wanted.connect(self._play)
+        self.tabs.setCurrentIndex(self.tabs.insertTab(index, tab, "Opening…"))
+        tab.worker.start()
+        self._retitle()
 
     def close_tab(self, index: int) -> None:
         if index >= 0:
-            monitor = self.monitors[index]
-            self._ending.append(monitor)
-            monitor.worker.finished.connect(self._let_go)
-            monitor.shut_down()
+            self._ending.append(tab := self.pages[index])
+            tab.worker.finished.connect(self._let_go)
+            tab.shut_down()
             self.tabs.removeTab(index)
+
+    def _want_review(self) -> None:
+        if monitor := self.monitor:
+            monitor.transport.set_playing(False)
+            self._add_tab(replace(monitor.controls, noise={}, review=True))
+
+    def _review(self, source: Source) -> None:
+        """It takes the place of the tab that opened it. A recording has one review at a time."""
+        for opener in (each for each in self.monitors if each.worker is self.sender()):
+            index = self.tabs.indexOf(opener)
+            self.close_tab(index)
+            same = (
+                p
+                for p in self.pages
+                if not isinstance(p, Monitor) and p.controls.address == opener.controls.address
+            )
+            if earlier := next(same, None):
+                self.tabs.setCurrentWidget(earlier)
+            else:
+                self._insert(Views.review(source, opener.controls), index)
+
+    def _play(self, time_s: float) -> None:
+        if page := self.page:
+            fresh = replace(page.controls, review=False, playing=True, speed=0, span_s=0)
+            self._add_tab(fresh).worker.seek(time_s)
 
     def use_model(self, path: Path | None) -> None:
         """Open the current recording again with this model. The old tab stays if that fails."""
@@ -161,13 +217,14 @@ class MainWindow(QMainWindow):
                     old.controls,
                     models={old.recording.info.kind: path},
                     playing=True,
+                    review=False,
                     speed=0,
                     span_s=0,
                 )
             )
             self.monitors[-1].opened.connect(lambda: self.close_tab(self.tabs.indexOf(old)))
         else:
-            self.banner.say("Open a recording first, and then choose its model.")
+            self.banner.say("Play a recording first, and then choose its model.")
 
     def use_theme(self, name: str) -> None:
         application = QApplication.instance()
@@ -231,23 +288,19 @@ class MainWindow(QMainWindow):
             monitor.worker.wait()
             monitor.deleteLater()
             if (path := self._to_review.pop(monitor, None)) and self.isVisible():
-                self.open([str(path)])
+                self._add_tab(replace(self._fresh, address=str(path), review=True))
 
     def _retitle(self) -> None:
         self._pages.setCurrentIndex(min(self.tabs.count(), 1))
-        own = self.monitor.views.actions if self.monitor and self.monitor.recording else []
+        own = self.page.tools if self.page else []
         self._own_menu.clear()
         self._own_menu.addActions(own)
         self._own_menu.menuAction().setVisible(bool(own))
-        title = "Beliefscope"
-        for index, monitor in enumerate(self.monitors):
-            if monitor.recording:
-                info = monitor.recording.info
-                name = f"{info.name} (simulated)" if info.simulated else info.name
-                name = f"⚠ {name}" if monitor.console and monitor.console.alarming else name
-                self.tabs.setTabText(index, name.replace("&", "&&"))
-                title = f"{name} – Beliefscope" if monitor is self.monitor else title
-        self.setWindowTitle(title)
+        for index, page in enumerate(self.pages):
+            self.tabs.setTabText(index, page.title.replace("&", "&&") or "Opening…")
+        self.setWindowTitle(
+            " – ".join(filter(None, (self.page and self.page.title, "Beliefscope")))
+        )
 
     def _add_menus(self) -> None:
         file = self.menuBar().addMenu("&File")
@@ -305,5 +358,5 @@ class MainWindow(QMainWindow):
             self.use_model(Path(path))
 
     def _choose_export(self) -> None:
-        if self.monitor and (folder := QFileDialog.getExistingDirectory(self, "Export to")):
-            self.monitor.export(Path(folder))
+        if self.page and (folder := QFileDialog.getExistingDirectory(self, "Export to")):
+            self.page.export(Path(folder))

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QSettings, Qt, QTimer, Signal
-from PySide6.QtGui import QShortcut
-from PySide6.QtWidgets import QDockWidget, QMainWindow
+from PySide6.QtGui import QAction, QShortcut
+from PySide6.QtWidgets import QDockWidget
 
 from core.streams.snapshot import Snapshot
 
@@ -20,6 +20,7 @@ from ..panels.score import ScorePanel
 from ..panels.sliders import FilterPanel, NoisePanel
 from .layout import Layout
 from .status import Status, plain_label
+from .tab import Tab
 from .tasks import export_estimates
 from .transport import Transport
 from .views import Place, Views
@@ -29,27 +30,32 @@ FRAME_MS = 16
 ZOOMS = (0.25, 0.5, 1, 2, 4, 8)  # of the domain's usual span
 
 
-class Monitor(QMainWindow):
+class Monitor(Tab):
     """The panels appear once the recording is open, since its domain decides what they are."""
 
     opened = Signal()
     model_chosen = Signal(object)  # a Path
     alarmed = Signal()  # a capture's alarms have begun, or have been seen to
     stopped = Signal()  # the user has ended a capture
+    review_wanted = Signal()
+    worker: Worker
     views: Views
     transport: Transport
 
     def __init__(self, controls: Controls, memory: QSettings | None) -> None:
-        super().__init__(dockNestingEnabled=True)
+        super().__init__()
+        self.setDockNestingEnabled(True)
         self.controls, self._memory = controls, memory
         self.recording: Opened | None = None
         self.console: Console | None = None
         self._hurried_at = 0.0
         self._frames, self.renewed_at, self._stale = 0, time.monotonic(), ""
-        self.halted = False  # by an error, until the worker answers again
+        self._halted = False  # by an error, until the worker answers again
         self.shown: Published | None = None
         self.docks: dict[str, QDockWidget] = {}
-        self.status = Status()
+        self.status = Status(
+            "CAUSAL", "Each estimate uses only the signal up to the moment that it appears."
+        )
         self.setStatusBar(self.status)
         waiting = plain_label("Opening…")
         waiting.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -60,6 +66,7 @@ class Monitor(QMainWindow):
         self.worker.failed.connect(self._halt)
         self.worker.progressed.connect(self.status.show_progress)
         self.worker.performed.connect(self.status.note.setText)
+        self.worker.refused.connect(self.refused)
         self.worker.hurried.connect(self._hurry)
         self.status.cancel.clicked.connect(self._cancel)
         self.timer = QTimer(self, interval=FRAME_MS, timerType=Qt.TimerType.PreciseTimer)
@@ -73,8 +80,22 @@ class Monitor(QMainWindow):
         return self.shown.snapshot if self.shown else None
 
     @property
+    def title(self) -> str:
+        if not self.recording:
+            return ""
+        info, alarming = self.recording.info, bool(self.console and self.console.alarming)
+        return f"{'⚠ ' * alarming}{info.name}{' (simulated)' * info.simulated}"
+
+    @property
+    def tools(self) -> list[QAction]:
+        return self.views.actions if self.recording else []
+
+    @property
+    def halted(self) -> bool:
+        return self._halted
+
+    @property
     def settled(self) -> bool:
-        """Whether the panels show the answer to every command so far."""
         shown = self.shown
         return bool(shown and shown.answers == self.worker.asked and not shown.snapshot.warming_up)
 
@@ -95,7 +116,7 @@ class Monitor(QMainWindow):
         if self.controls.playing and self.shown and self.shown.answers == latest.answers:
             self._frames += 1  # while it plays, the side panels take turns
             sides = sides[self._frames % 4 :: 4] + [self.now] * latest.snapshot.present
-        self.shown, self.halted = latest, False
+        self.shown, self._halted = latest, False
         self.views.display(latest.snapshot)
         for panel in (self.lanes, *sides):
             panel.display(self._freshest(latest.snapshot) if panel is self.now else latest.snapshot)
@@ -304,7 +325,7 @@ class Monitor(QMainWindow):
 
     def _halt(self) -> None:
         """The worker has failed and stopped its clock. A belief left on screen would be stale."""
-        self.halted = True
+        self._halted = True
         if self.recording:
             self.transport.blockSignals(True)
             self.transport.set_playing(False)

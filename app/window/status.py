@@ -25,15 +25,16 @@ def set_role(label: QLabel, role: str) -> None:
 
 
 class Status(QStatusBar):
-    def __init__(self) -> None:
+    def __init__(self, kind: str, meaning: str) -> None:
+        """`kind` says whether the estimates are causal or smoothed."""
         super().__init__(sizeGripEnabled=False)
         self.simulated = plain_label("SIMULATED", "warning")
         self.preview = plain_label("NOISE PREVIEW", "warning")
         self.preview.setToolTip("The sliders' noise is on screen only. Exports never include it.")
         self.alarms, self.live = plain_label(role="alarm"), plain_label(role="badge")
         self._behind_s = 0.0
-        causal = plain_label("CAUSAL", "badge")
-        causal.setToolTip("Each estimate uses only the signal up to the moment that it appears.")
+        causal = plain_label(kind, "badge")
+        causal.setToolTip(meaning)
         self.note, self.readings = plain_label(), plain_label()
         self.note.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.readings.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
@@ -64,6 +65,10 @@ class Status(QStatusBar):
             self.cancel,
         ):
             widget.hide()
+
+    @property
+    def busy(self) -> bool:
+        return not self._bar.isHidden()
 
     def describe(self, info: SourceInfo, caveat: str) -> None:
         self.simulated.setVisible(info.simulated)

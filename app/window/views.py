@@ -10,10 +10,12 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
 from core.streams.snapshot import Snapshot
+from core.streams.source import Source
 
 from ..panels.timeplot import TimePlot
 from ..panels.why import WhyPanel
-from .worker import Opened
+from .tab import Tab
+from .worker import Controls, Opened
 
 if TYPE_CHECKING:
     from .monitor import Monitor
@@ -47,6 +49,13 @@ class Views(QObject):
         module = importlib.import_module(f"..{recording.info.kind}.views", __package__)
         views: Views = module.VIEWS(monitor, recording)
         return views
+
+    @staticmethod
+    def review(source: Source, controls: Controls) -> Tab:
+        """For a domain that has a review, whose module also holds REVIEW."""
+        module = importlib.import_module(f"..{source.info.kind}.views", __package__)
+        tab: Tab = module.REVIEW(source, controls)
+        return tab
 
     def build(self) -> None:
         raise NotImplementedError

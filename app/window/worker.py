@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 import queue
 import threading
 import time
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 
     Player = Replay | LiveView
 
+RENEWAL_S = 0.2  # a stalled capture is still drawn this often
 LONGEST_FRAME_S = 0.05  # if the window takes longer to draw, the clock moves on without it
 
 
@@ -51,6 +53,7 @@ class Controls:
     record_to: Path | None = None  # a folder, or an .h5 file, for live input
     limits: Mapping[str, float] = field(default_factory=dict)  # of a live input's alarms
     sound: bool = False
+    review: bool | None = None  # whether it opens for review, if it can; None goes by its length
 
     def model_for(self, domain: str) -> Path | None:
         return self.models.get(domain, self.models.get(""))
@@ -86,6 +89,7 @@ class Worker(QThread):
     failed = Signal(object)  # BeliefscopeError
     progressed = Signal(str, float)  # what is being done, or "", and its share done, or -1
     performed = Signal(str)
+    deferred = Signal(object)  # a Source that is to be reviewed, not played
     hurried = Signal()  # a live estimate has been published, and should not wait for a timer
     refused = Signal(str)  # a task could not be done, and the clock runs on
 
@@ -103,6 +107,7 @@ class Worker(QThread):
         self._replay: Player | None = None
         self._live: LiveView | None = None
         self._fresh = False
+        self._published: tuple[object, ...] = (None,)
         self._speed, self._task = 0.0, ""
         self.control(controls)
 
@@ -147,7 +152,7 @@ class Worker(QThread):
                 self._tick(min(ticked - before, 0.25) if moving else 0)
             except Cancelled:
                 self._report("")
-                if not self._replay:
+                if not (self._replay or self.isInterruptionRequested()):
                     self.failed.emit(BeliefscopeError("The connection was cancelled."))
             except Exception as error:  # whatever it was, it must reach the screen
                 self._fail(error)
@@ -179,6 +184,8 @@ class Worker(QThread):
         if (replay := self._replay) and not self.isInterruptionRequested():
             before_s, fresh, self._fresh = replay.position_s, self._fresh, False
             replay.advance(elapsed_s and elapsed_s * (self._controls.speed or replay.profile.pace))
+            if self._unchanged():
+                return
             if elapsed_s:
                 reached = (replay.position_s - before_s) / elapsed_s
                 self._speed += (reached - self._speed) * min(3 * elapsed_s, 1)
@@ -186,6 +193,15 @@ class Worker(QThread):
             if fresh:
                 self.hurried.emit()
             self._report("")
+
+    def _unchanged(self) -> bool:
+        """Whether a capture has nothing new to show. A frame drawn now would delay its next."""
+        if not (self._live and self._live.following and not self._live.busy):
+            return False
+        state = self._live.capture.shown, self._answered, time.monotonic() // RENEWAL_S
+        same = state[0] is self._published[0] and state[1:] == self._published[1:]
+        self._published = state
+        return same
 
     def _control(self, new: Controls) -> None:
         old, self._controls = self._controls, new
@@ -208,6 +224,12 @@ class Worker(QThread):
         from core.streams.runfile import is_run_file, read_run
 
         source = open_hinted(controls.address, controls.hints)
+        from_s = get_domain(source.info.kind).review_from_s
+        wanted = source.info.duration_s >= from_s if controls.review is None else controls.review
+        if wanted and math.isfinite(from_s) and not before:
+            self.deferred.emit(source)
+            self.requestInterruption()
+            raise Cancelled
         if not before and is_run_file(Path(controls.address)):
             run = read_run(controls.address)
         self._report("" if before else "Preparing the filter")

@@ -7,8 +7,9 @@ import numpy as np
 from scipy.ndimage import convolve1d
 
 from ..models.training import SYNTHETIC
+from ..spans import within
 from ..streams.noise import Noise
-from ..streams.source import Labels, within
+from ..streams.source import Labels
 from .classes import AF, FLUTTER, F, N, Q, V
 from .foreign import other_signal, process, quiver
 from .noise import NOISE_KINDS

@@ -12,6 +12,7 @@ STATE_OF_SYMBOL = {
 
 MATCH_S = 0.15  # ANSI/AAMI EC57: a found beat and a labelled one this close are the same beat
 AF, FLUTTER = "af", "flutter"  # the names of labelled episodes of atrial fibrillation and flutter
+SHORTEST_AF_S = 30.0
 
 # The signal's condition, which needs no beat to be known.
 CONDITIONS = ("", "No signal", "Flat line", "Unreadable signal", "Fibrillation or flutter")

@@ -8,7 +8,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from ..models.optimise import optimise
 from ..progress import Progress
-from ..streams.source import within
+from ..spans import within
 from .augment import SAMPLES, Excerpt
 from .detector import AFTER, BEFORE, STRIDE, BeatNetwork, target
 from .resampling import RATE_HZ

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from ..progress import Progress
 
 LONGEST_SIMULATION_S = 14 * 86400
+PAUSE = Limit("pause", "Pause", "s", 2.0, 1.5, 10, 0.1)
 PROFILE = Profile(
     noun="beat",
     states=classes.STATES,
@@ -43,7 +44,7 @@ PROFILE = Profile(
     warm_up_s=150.0,
     conditions=classes.CONDITIONS,
     limits=(
-        Limit("pause", "Pause", "s", 2.0, 1.5, 10, 0.1),
+        PAUSE,
         Limit("slow", "Low rate", "bpm", 40, 20, 100, 1),
         Limit("fast", "High rate", "bpm", 140, 80, 250, 1),
     ),
@@ -51,13 +52,14 @@ PROFILE = Profile(
 
 
 class Ecg:
-    name = "ecg"
+    name, title = "ecg", "ECG"
     suffixes: tuple[str, ...] = tuple(READERS)
     demos: Mapping[str, str] = MappingProxyType(
         {"demo:ecg": "Simulated ECG", "demo:holter": "Real Holter excerpt"}
     )
     datasets: tuple[str, ...] = ("mitdb", "svdb", "nstdb")
     logged = False
+    review_from_s = 3600.0
 
     def claims(self, address: str) -> bool:
         named = address in self.demos or address.startswith("physionet://")

@@ -15,8 +15,9 @@ from . import details, verdicts
 from .classes import CLEAR, FIBRILLATION, STATES
 from .cutter import BeatCutter, Beats
 from .detector import BeatNetwork
-from .reader import Reading, RhythmReader
+from .reader import FIBRILLATING, Reading, RhythmReader
 from .resampling import CUTOFF_HZ, RATE_HZ
+from .rhythm_chain import RHYTHM, filter_rhythm
 from .windows import LEFT, LENGTH, QRS_FROM, QRS_TO
 
 # What a model file records of the front end that its networks were trained behind.
@@ -56,7 +57,7 @@ class EcgFrontEnd:
         self._leads = leads  # of a gap that comes before any samples
         self._cutter = BeatCutter(rate_hz, networks.detector, start, known_s)
         self._reading, self._lead = Reading(networks.reader), 0
-        self._log_rhythm = verdicts.RHYTHM.log_initial
+        self._log_rhythm = RHYTHM.log_initial
 
     @property
     def latest_s(self) -> float:
@@ -82,7 +83,7 @@ class EcgFrontEnd:
         if not len(observations):
             return replace(observations, evidence=np.empty((0, len(STATES))))
         traits, verdict = (t.numpy() for t in self._reading(torch.from_numpy(beats.rows.seen)))
-        log_rhythm = verdicts.filter_rhythm(verdict, self._log_rhythm)[1]
+        log_rhythm = filter_rhythm(verdict[:, FIBRILLATING], self._log_rhythm)[1]
         columns, self._log_rhythm = observations.details, log_rhythm[-1]
         columns[:, details.TRAITS], self._lead = traits, int(columns[-1, details.LEAD])
         columns[:, details.FIBRILLATION] = np.exp(log_rhythm[:, 1])

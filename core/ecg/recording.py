@@ -1,6 +1,7 @@
 """A file's signals as a source: its ECG leads, in millivolts, at one rate, a block at a time."""
 
 import re
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -61,12 +62,12 @@ def with_gaps(signals: Signals, stored: np.ndarray, placed: np.ndarray) -> Signa
 
 
 class EcgSource:
-    """Leads that are slower than the fastest are interpolated to its rate."""
+    """Leads that are slower than the fastest are interpolated to its rate. Any thread may read."""
 
     position: np.ndarray | None = None
 
     def __init__(self, path: Path, signals: Signals, hints: Hints) -> None:
-        self._path, self._signals = path, signals
+        self._path, self._signals, self._lock = path, signals, threading.Lock()
         self.labels, self.diary = signals.labels, signals.diary
         if not signals.frames:
             raise BeliefscopeError(f"{path} holds no ECG: it has no samples.")
@@ -122,12 +123,15 @@ class EcgSource:
 
     def read(self, start: int, stop: int) -> np.ndarray:
         stop = min(stop, self.info.samples)
-        if stop <= start:
-            return self._block[:0].copy()
-        if start < self._origin or stop > self._origin + len(self._block):
-            last = -(-max(stop, start + READ_AHEAD) // self._per_frame)
-            self._load(start // self._per_frame, min(last, self._signals.frames))
-        return self._block[start - self._origin : stop - self._origin].copy()
+        with self._lock:
+            if stop <= start:
+                return self._block[:0].copy()
+            if start < self._origin or stop > self._origin + len(self._block):
+                # Reading on, as in playing, reads ahead. A leap reads only what it needs.
+                onward = self._origin <= start <= self._origin + len(self._block)
+                last = -(-max(stop, start + READ_AHEAD * onward) // self._per_frame)
+                self._load(start // self._per_frame, min(last, self._signals.frames))
+            return self._block[start - self._origin : stop - self._origin].copy()
 
     def _load(self, first: int, last: int) -> None:
         block = np.empty(((last - first) * self._per_frame, len(self._gains)), np.float32)

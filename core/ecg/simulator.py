@@ -3,8 +3,9 @@
 import numpy as np
 
 from ..jit import jit
+from ..spans import within
 from ..streams.noise import Noise, Randomness
-from ..streams.source import Labels, SourceInfo, within
+from ..streams.source import Labels, SourceInfo
 from .classes import AF, FLUTTER
 from .noise import NOISE_KINDS
 from .rhythms import Beat, Heart, Script, perform, random_script

@@ -133,9 +133,11 @@ def _time_axis(
     if not (steps >= 0).all() or not steps.any():
         row = np.argmin(steps >= 0) + 2
         raise BeliefscopeError(f"The times in {path} are missing or go back, at data row {row}.")
-    longest = np.quantile(steps[steps > 0], 0.9)
-    jumps = steps > longest + 0.6 * steps[steps <= longest].mean()
-    period = float(steps[~jumps].mean())
+    heads = np.append(0, np.flatnonzero(steps) + 1)  # the rows with a new time
+    steps, counts = np.diff(time[heads]), np.diff(heads)
+    longest = np.quantile(each := steps / counts, 0.9)
+    jumps = each > longest + 0.6 * each[each <= longest].mean()
+    period = float(steps[~jumps].sum() / counts[~jumps].sum())
     fitting = (
         u for u in SECONDS.values() if LOWEST_RATE_HZ - 1 <= 1 / (u * period) <= HIGHEST_RATE_HZ
     )
@@ -143,6 +145,6 @@ def _time_axis(
         rate_hz = 1 / (period * (unit_s or next(fitting, 1)))
         if abs(round(rate_hz) / rate_hz - 1) * len(time) < 1 + longest / period:
             rate_hz = round(rate_hz)
-    resumed = np.append(0, np.flatnonzero(jumps) + 1)
-    missing = np.rint((steps[jumps] - (0 if steps.min() else longest - period)) / period) - 1
+    resumed = np.append(0, heads[1:][jumps])
+    missing = np.rint(steps[jumps] / period) - counts[jumps]
     return float(rate_hz), resumed, resumed + np.append(0, missing.cumsum())

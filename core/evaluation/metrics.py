@@ -11,6 +11,7 @@ from ..streams.source import Labels
 from .matching import match
 
 BINS = 5  # of the calibration error, as in the GBF paper
+SURE = 0.9
 FLAGGED, MISSED, UNLABELLED = -2, -1, -1  # the confusion matrix's extra columns, and extra row
 
 
@@ -23,10 +24,13 @@ class Tally:
     set_sizes: float  # summed over all estimates
     squared_error: float  # summed over the estimates that have a label
     overconfidence: np.ndarray  # (BINS,) confidence less correctness, summed by confidence
+    sure_and_wrong: int  # estimates, of a label or of nothing, whose probability was above SURE
 
     @classmethod
     def empty(cls, states: int) -> "Tally":
-        return cls(np.zeros((states + 1, states + 2), int), np.zeros(states), 0, 0, np.zeros(BINS))
+        return cls(
+            np.zeros((states + 1, states + 2), int), np.zeros(states), 0, 0, np.zeros(BINS), 0
+        )
 
     @classmethod
     def of(
@@ -65,6 +69,9 @@ class Tally:
             set_sizes=float(sets.sum()),
             squared_error=float(((belief - is_true) ** 2)[truth >= 0].sum()),
             overconfidence=np.bincount(bins, confidence - (state == truth)[judged], BINS),
+            sure_and_wrong=int(
+                np.sum((state >= 0) & (state != truth) & (belief.max(axis=1) > SURE))
+            ),
         )
 
     def __add__(self, other: "Tally") -> "Tally":
@@ -89,9 +96,13 @@ class Tally:
         return int(self.confusion[:, :MISSED].sum())
 
     @property
-    def accuracy(self) -> float:
+    def errors(self) -> int:
         invented = self.confusion[UNLABELLED, :FLAGGED].sum()
-        return share(self.correct.sum(), self.labelled.sum() + invented)
+        return int(self.labelled.sum() - self.correct.sum() + invented)
+
+    @property
+    def accuracy(self) -> float:
+        return share(self.correct.sum(), self.correct.sum() + self.errors)
 
     @property
     def macro_f1(self) -> float:

@@ -270,8 +270,13 @@ class Capture:
 
     def _watch_the_device(self) -> None:
         now_s, clock = self._ring.head / self._rate_hz, self._input.clock
+        problem = self._input.problem
         lost = self._silence() and not self._waits and not self._ring.closed
-        self.log.set("signal", now_s, f"Signal lost. {self._input.problem}".strip() if lost else "")
+        self.log.set(
+            "signal",
+            now_s,
+            f"Signal lost. {problem[:1].upper()}{problem[1:]}".strip() if lost else "",
+        )
         elapsed_s = time.monotonic() - self._started
         fast = clock.ahead_s > max(WRONG_RATE * elapsed_s, 2)
         true_hz = self._rate_hz * (1 + clock.ahead_s / elapsed_s)

@@ -119,13 +119,17 @@ class Recorder(threading.Thread):
             file.add_table("conditions", Conditions.join([pair[1] for pair in results]))
         file.add_events(events)
         file.commit()
-        elapsed_s = max(time.monotonic() - self._began, 5)
-        least = self._sample_bytes * self._rate_hz if self.keeps_all else 0
-        room = self._disk.raw_room() if self.keeps_all else self._disk.room()
-        self.left_s = room / max(
-            least, self._path.stat().st_size / elapsed_s * (not least or not self._thins)
-        )
+        self._forecast()
         return file.length > before
+
+    def _forecast(self) -> None:
+        """From the raw samples' rate, or from how fast the file has grown if that is faster."""
+        grown = self._path.stat().st_size - LEAST_ROOM
+        rate = max(grown / (time.monotonic() - self._began), 1)
+        if self.keeps_all:
+            self.left_s = self._disk.raw_room() / max(rate, self._sample_bytes * self._rate_hz)
+        else:
+            self.left_s = self._disk.room() / rate
 
     def _wanted(self, start: int, stop: int, furthest: int) -> tuple[int, bool]:
         """Where the samples from `start` stop being kept, or stop being left out, and which."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
@@ -38,11 +39,12 @@ LIMITS = (
 
 
 class MeltPool:
-    name = "meltpool"
+    name, title = "meltpool", "melt pool"
     suffixes: tuple[str, ...] = tuple(suffix for suffix in READERS if suffix != ".mraw")
     demos: Mapping[str, str] = MappingProxyType({DEMO: "Simulated melt pool"})
     datasets: tuple[str, ...] = ()
     logged = True
+    review_from_s = math.inf
 
     def claims(self, address: str) -> bool:
         path = Path(address)

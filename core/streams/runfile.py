@@ -34,6 +34,7 @@ class Run:
     model_fingerprint: str
     model_training: dict[str, Any]  # what it was trained on, and its held-out scores
     front_end: dict[str, Any]  # its front end's settings
+    chain: list[Any]  # its log transition matrix and log initial shares, at the prior weight used
     settings: FilterSettings
     noise: dict[str, float]  # added to the signal before filtering
     reference_times: bool

@@ -9,6 +9,8 @@ from typing import Protocol
 
 import numpy as np
 
+from ..spans import within
+
 
 @dataclass(frozen=True)
 class Labels:
@@ -39,12 +41,6 @@ class Labels:
     def scored(self, time_s: np.ndarray) -> np.ndarray:
         """Which of these times lie outside every unscored span."""
         return ~within(self.unscored, time_s)
-
-
-def within(spans: np.ndarray, time_s: np.ndarray) -> np.ndarray:
-    """Which of these times lie in one of the (M, 2) spans, which are in order."""
-    start, stop = spans.T
-    return time_s <= np.append(stop, -np.inf)[np.searchsorted(start, time_s, side="right") - 1]
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,9 @@ def test_core_knows_neither_qt_nor_the_application_nor_its_own_name():
     assert not imported("core") & {"PySide6", "pyqtgraph", "app", "core"}
 
 
-@pytest.mark.parametrize("folder", ["core/filtering", "core/models", "core/streams", "app/panels"])
+@pytest.mark.parametrize(
+    "folder", ["core/filtering", "core/models", "core/streams", "core/live", "app/panels"]
+)
 def test_the_shared_parts_know_no_domain(folder):
     assert not imported(folder) & {"ecg", "wfdb", "meltpool"}
 
@@ -45,7 +47,7 @@ def test_every_package_is_listed_for_the_wheel():
 
 def test_the_window_is_built_without_the_slow_imports():
     script = (
-        "import sys, app.window.application, app.meltpool.views, core.domains;"
+        "import sys, app.window.application, app.meltpool.views, app.ecg.views, core.domains;"
         " core.domains.all_domains();"
         "print(*{'torch', 'numba', 'wfdb', 'scipy'} & set(sys.modules))"
     )

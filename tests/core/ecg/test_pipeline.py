@@ -6,8 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import signal
 
-from core import BeliefscopeError, FilterSettings, Flag, Pipeline, open_source
-from core.ecg.classes import MATCH_S, N, V
+from core import BeliefscopeError, FilterSettings, Flag, Pipeline, analyze, open_source
+from core.ecg import details
+from core.ecg.classes import FIBRILLATION, MATCH_S, N, S, V
+from core.ecg.rhythm_chain import find_af
+from core.ecg.simulator import SimulatedEcg
 from core.evaluation.matching import truth_at
 from core.evaluation.metrics import Tally
 from core.streams.source import Labels
@@ -159,7 +162,7 @@ def test_a_change_of_lead_midway_is_got_over(model):
 def test_real_ventricular_beats_held_for_ten_minutes_do_not_become_normal(model, data):
     """Real beats of a training record, laid end to end at 150 a minute."""
     source = open_source(data / "mitdb" / "119.hea")
-    samples, labels = whole(source), source.labels
+    samples, labels = whole(source)[:, 0], source.labels
     peaks = np.rint(labels.time_s[labels.state == V][1:-1] * 360).astype(int)
     beats = signal.detrend(samples[np.resize(peaks, 1500)[:, None] + np.arange(-44, 100)])
     run = (beats - np.linspace(beats[:, 0], beats[:, -1], 144, axis=1)).ravel()
@@ -170,6 +173,59 @@ def test_real_ventricular_beats_held_for_ten_minutes_do_not_become_normal(model,
         during = found.between(len(lead_in) / 360 + 5, np.inf)
         assert len(during) > 1450
         assert np.mean(during.state == N) <= allowed
+
+
+TWO_LEADS = SimulatedEcg(3, 120)
+
+
+@pytest.mark.parametrize("lead", [0, 1])
+@pytest.mark.parametrize("instead", ["missing", "flat", "loud noise", "sine"])
+def test_losing_either_lead_loses_no_beat(model, lead, instead):
+    samples = whole(TWO_LEADS)
+    samples[30 * 360 : 90 * 360, lead] = FOREIGN[instead]
+
+    tally = score(causal(model, samples))
+
+    assert tally.answered >= tally.labelled.sum() - 2
+    assert tally.accuracy > 0.93
+
+
+def test_the_order_polarity_and_number_of_the_leads_change_little(model):
+    samples = whole(TWO_LEADS)
+    twelve = samples @ np.random.default_rng(0).normal(size=(2, 12))
+    for leads in (samples, -samples[:, ::-1], twelve):
+        assert score(causal(model, leads)).accuracy > 0.95
+
+
+def test_tall_t_waves_are_not_beats(model):
+    samples, labels = simulated(60, [("sinus", 60)])
+    for time_s in labels.time_s:
+        samples += 1.3 * np.exp(-0.5 * ((TIME_S - time_s - 0.27) / 0.04) ** 2).astype(np.float32)
+    assert score(causal(model, samples), labels).accuracy == 1
+
+
+def test_real_noise_alone_is_never_normal(model, data):
+    noise = open_source(data / "nstdb" / "em")
+    found = causal(model, noise.read(325_000, 650_000))
+    assert np.sum(found.state == N) == 0
+
+
+def test_real_ventricular_flutter_is_never_normal(model, data):
+    source = open_source(data / "mitdb" / "207")
+    run = analyze(source, model)
+    inside = ~source.labels.scored(run.estimates.time_s)
+    assert N not in run.estimates.state[inside]
+    assert np.mean(run.conditions.at(np.arange(1545, 1635)) == FIBRILLATION) > 0.9
+
+
+def test_fibrillation_is_one_episode_and_its_beats_are_not_supraventricular(model):
+    source = SimulatedEcg(4, 240, [("ectopy", 60), ("af", 120), ("ectopy", 60)])
+
+    found = analyze(source, model).estimates
+
+    spans = find_af(found.time_s, found.details[:, details.FIBRILLATION])
+    np.testing.assert_allclose(spans, source.labels.episodes["af"], atol=8)
+    assert S not in found.between(68, 172).state
 
 
 def test_known_times_replace_the_detector(model):
@@ -188,7 +244,7 @@ def test_a_beat_cut_by_a_gap_is_flagged(model):
     [
         (lambda model: Pipeline(model, 50), "sampled at 50 Hz"),
         (lambda model: Pipeline(model, float("nan")), "sampled at nan Hz"),
-        (lambda model: Pipeline(model, 360).feed(np.zeros((100, 2))), "one lead at a time"),
+        (lambda model: Pipeline(model, 360).feed(np.zeros((2, 100))), r"as \(samples, leads\)"),
         (lambda model: Pipeline(model, 360, noise={"pink": 1}), "no noise pink"),
         (lambda model: Pipeline(model, 360, noise={"white": -1}), "from 0 to 1 mV"),
     ],

@@ -1,7 +1,6 @@
 import math
 import shutil
 import time
-from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np

@@ -1,0 +1,1 @@
+"""The Holter review tab, and the Holter report."""

@@ -1,0 +1,1 @@
+"""Holter review: a recording's estimates, a reviewer's edits, and all that follows from the two."""

@@ -1,0 +1,170 @@
+import re
+
+import numpy as np
+import pypdf
+import pytest
+from PySide6.QtCore import QPoint, Qt
+
+from app.cli import run
+from app.holter.strips import MM
+from app.holter.tab import ReviewTab
+from core.ecg.classes import Q, V
+from core.ecg.records import write_record
+from core.ecg.simulator import SimulatedEcg
+from tests.app.conftest import PATIENCE_MS
+from tests.core.holter.test_review import SOURCE
+
+Key = Qt.Key
+
+
+@pytest.fixture
+def record(tmp_path):
+    return write_record(SOURCE, tmp_path / "JaneRoe")
+
+
+@pytest.fixture
+def reviewing(windows, qtbot):
+    def make(address, **defaults):
+        window = windows(address, **{"review": True} | defaults)
+        qtbot.waitUntil(
+            lambda: isinstance(window.page, ReviewTab) and window.page.settled, timeout=PATIENCE_MS
+        )
+        qtbot.waitActive(window)
+        return window
+
+    return make
+
+
+@pytest.fixture
+def press(qtbot):
+    def keys(tab, *keys, modifier=Qt.KeyboardModifier.NoModifier):
+        for key in keys:
+            qtbot.keyClick(tab, key, modifier)
+            qtbot.waitUntil(lambda: tab.settled, timeout=PATIENCE_MS)
+        return tab.focus.findings
+
+    return keys
+
+
+def test_a_long_recording_opens_for_review_and_zooms_down_to_a_beat(reviewing, tmp_path, qtbot):
+    tab = reviewing(write_record(SimulatedEcg(2, 3700), tmp_path / "long"), review=None).page
+    assert tab.overview.span_s == 3700
+
+    for _ in range(40):
+        tab.overview.zoom(0.7, 1800)
+        tab.grab()
+
+    assert tab.overview.start_s < 1800 < tab.overview.start_s + tab.overview.span_s < 1802
+    tab.commands["Play"].trigger()
+    qtbot.waitUntil(
+        lambda: bool(tab.window().monitor and tab.window().monitor.settled), timeout=PATIENCE_MS
+    )
+
+
+def test_the_keys_edit_and_the_edits_come_back_with_the_recording(reviewing, press, record):
+    sources = {path: path.read_bytes() for path in record.parent.glob("JaneRoe.*")}
+    window = reviewing(record)
+    tab, before = window.page, window.page.focus.findings
+    tab.focus.go(570, 1)
+
+    assert press(tab, Key.Key_Q).totals.counts[Q] == before.totals.counts[Q] + 1
+    assert (
+        len(press(tab, Key.Key_Right, Key.Key_Right, Key.Key_Delete).beats) == len(before.beats) - 1
+    )
+    assert len(press(tab, Key.Key_I).beats) == len(before.beats)
+    assert press(tab, Key.Key_Right, Key.Key_X).totals.artefact == before.totals.artefact + 1
+    last = press(tab, Key.Key_Z, modifier=Qt.KeyboardModifier.ControlModifier)
+    assert last.totals.artefact == before.totals.artefact
+    window.close()
+
+    assert reviewing(record).page.focus.findings.digest == last.digest != before.digest
+    assert sources == {path: path.read_bytes() for path in sources}
+
+
+def test_a_family_is_relabelled_at_once_and_the_queue_moves_on(reviewing, press, record):
+    tab = reviewing(record).page
+    index, family = next((i, f) for i, f in enumerate(tab.gallery.families) if f.state == V)
+    tab.gallery.choose(index)
+
+    assert press(tab, Key.Key_Q).totals.counts[Q] >= len(family.time_s) > 10
+
+    asked = press(tab, Key.Key_Space).queue_s[0]
+    assert tab.focus.cursor_s == asked
+    after = press(tab, Key.Key_Return)
+    assert tab.focus.cursor_s == after.queue_s[0] != asked
+
+
+def test_rejecting_an_event_changes_the_totals_on_show(reviewing, press, record):
+    tab = reviewing(record).page
+    tab.side.setCurrentWidget(tab.events)
+    assert "Longest run" in tab.totals.text.toPlainText()
+
+    press(tab, Key.Key_Down, Key.Key_R)
+
+    assert "Longest run" not in tab.totals.text.toPlainText()
+    assert tab.events.rows.data(tab.events.rows.index(tab.events.current, 2)).startswith("Pause")
+
+
+def test_calipers_measure_what_is_dragged(reviewing, record, qtbot):
+    strip = reviewing(record).page.strip
+    qtbot.mousePress(strip, Qt.MouseButton.LeftButton, pos=QPoint(200, 100))
+    qtbot.mouseMove(strip, QPoint(200 + round(25 * MM), 100 + round(strip.strip.gain * MM)))
+    qtbot.mouseRelease(strip, Qt.MouseButton.LeftButton)
+    numbers = [float(number) for number in re.findall(r"[\d.]+", strip.measurement)]
+    assert numbers == pytest.approx([1000, 60, 1], rel=0.015)
+
+
+def text_of(path):
+    reader = pypdf.PdfReader(path)
+    return " ".join(" ".join(page.extract_text() for page in reader.pages).split()) + str(
+        reader.metadata
+    )
+
+
+def test_the_report_says_unreviewed_until_signed_and_holds_only_what_was_entered(
+    reviewing, press, record, tmp_path, qtbot
+):
+    tab = reviewing(record).page
+    tab.save_report(tmp_path / "draft.pdf")
+    tab.form.patient.setText("<b>A-17</b>")
+    tab.form.start.setText("2027-01-31 23:55:00")
+    tab.form.conclusion.setPlainText("One run of VT & one pause")
+    tab.edit({"strip": [412.0, "The run"]})
+    qtbot.waitUntil(lambda: tab.settled, timeout=PATIENCE_MS)
+    tab.form.signer.setText("Dr Okafor")
+    tab.form.sign.click()
+    qtbot.waitUntil(lambda: (tmp_path / "draft.pdf").exists() and tab.settled, timeout=PATIENCE_MS)
+
+    assert run(["analyze", str(record), "--out", str(tmp_path / "out")]) == 0
+    assert (
+        run(["report", str(tmp_path / "out" / "JaneRoe.h5"), "--out", str(tmp_path / "final.pdf")])
+        == 0
+    )
+
+    draft, final = text_of(tmp_path / "draft.pdf"), text_of(tmp_path / "final.pdf")
+    assert "UNREVIEWED" in draft and "SIMULATED" in draft and "unreviewed" not in final.lower()
+    for expected in (
+        "<b>A-17</b>",
+        "One run of VT & one pause",
+        "Signed by Dr Okafor",
+        "00:01:52 The run",
+        "25 mm/s",
+    ):
+        assert expected in final
+    assert "JaneRoe" not in draft + final
+
+
+def test_a_reports_grid_is_true_to_scale(reviewing, record, tmp_path, qtbot):
+    tab = reviewing(record).page
+    tab.save_report(path := tmp_path / "a.pdf")
+    qtbot.waitUntil(path.exists, timeout=PATIENCE_MS)
+    starts = []
+
+    def note(operator, operands, matrix, _):
+        if operator == b"m":
+            starts.append(float(operands[0]) * matrix[0] * 25.4 / 72)
+
+    pypdf.PdfReader(path).pages[1].extract_text(visitor_operand_before=note)
+
+    steps = np.diff(starts).round(2)
+    assert np.sum(steps == 1) > 150 and np.sum(steps == 5) > 30
