@@ -32,6 +32,8 @@ class PlainAlgorithm1:
         key = torch.from_numpy(Draws.keys(observation.time_s)).to(self.device)
         draws = self.draws.at(key, (steps + 1) * self.particles).view(steps + 1, self.particles, -1)
         log_prior = torch.tensor(np.log(prior), dtype=torch.float32, device=self.device)
+        if observation.evidence is not None:
+            log_prior = log_prior + torch.from_numpy(observation.evidence).to(log_prior)
         log_prior = (log_prior + cvae.log_context(inputs)).log_softmax(dim=1)
         prepared = cvae.prepare(inputs)
 

@@ -87,7 +87,9 @@ def _summary(result: Run, source: Source, model: Model) -> list[str]:
         f"flagged: {', '.join(flags)}; {doubtful:,} more have several states in their set",
     ]
     if result.missing_s:
-        lines.append(f"gaps in the signal: {result.missing_s:.2f} s in all")
+        lines.append(
+            f"gaps in the signal: {result.missing_s:.{1 if profile.cell_s > 0.1 else 4}f} s in all"
+        )
     waits = np.diff(estimates.time_s, prepend=0, append=info.duration_s)
     if (silences := waits[waits > profile.silence_s]).size:
         start_s = np.append(0, estimates.time_s)[waits.argmax()]

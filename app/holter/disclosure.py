@@ -94,6 +94,7 @@ class Disclosure(View):
         )
         if not (stretch := self.stretch):
             return
+        painter.setClipRect(QRectF(0, TOP - 4, self.width(), self.height()))
         per_mv, findings = 1.1 * ROW / max(stretch.swing, 0.5), self.focus.findings
         stop_s = min(self.page[1], self.focus.info.duration_s)
         for line, start_s in enumerate(np.arange(self.page[0], stop_s, LINE_S)):

@@ -143,7 +143,7 @@ def _front(findings: Findings, run: Run, wall: WallClock) -> str:
     left = right = ""
     for title, rows in sections(findings, wall).items():
         if "ectopy" in title or "variability" in title:
-            right += f"<h3>{title}</h3>{table(rows, first=135)}"
+            right += f"<h3>{title}</h3>{table(rows, first=140)}"
         else:
             left += f"<h3>{title}</h3>{table(rows, first=105)}"
     warning = (
@@ -153,7 +153,8 @@ def _front(findings: Findings, run: Run, wall: WallClock) -> str:
     )
     return (
         f"<h1>Holter report</h1>{warning}{table(facts, first=105)}"
-        f'<table width="100%" style="margin-top: 12px"><tr><td width="44%">{left}</td><td>{right}</td></tr></table>'
+        '<table width="100%" style="margin-top: 12px">'
+        f'<tr><td width="44%">{left}</td><td>{right}</td></tr></table>'
     )
 
 

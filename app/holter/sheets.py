@@ -58,7 +58,7 @@ class TotalsSheet(QWidget):
         assert findings
         scrolled, parts = self.text.verticalScrollBar().value(), sections(findings, self.focus.wall)
         self.text.setHtml(
-            "".join(f"<h4>{title}</h4>{table(rows, first=140)}" for title, rows in parts.items())
+            "".join(f"<h4>{title}</h4>{table(rows, first=150)}" for title, rows in parts.items())
         )
         self.text.verticalScrollBar().setValue(scrolled)
         if not self._settle.isActive():

@@ -11,7 +11,7 @@ from .focus import Focus, View
 from .strips import CENTRE, LABELS, MM, PULSE_MM, Stretch, Strip, fitting_gain
 
 SPEEDS = (6.25, 12.5, 25, 50, 100)  # mm/s
-FOOT, LEAD_PIXELS = 18, 44
+FOOT, LEAD_PIXELS = 18, 57
 
 
 class StripView(View):
@@ -141,6 +141,8 @@ class StripView(View):
         if not self.calipers:
             return
         (left, top), (right, bottom) = ((strip.x_of(p.x()), p.y()) for p in self.calipers)
+        if max(left, right) < 0 or min(left, right) > self.width():
+            return
         for step in range(-40, 42) if abs(right - left) > 20 else (0, 1):
             painter.setPen(colour(theme().warning, 1 if step in (0, 1) else 0.3))
             painter.drawLine(

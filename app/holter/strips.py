@@ -55,13 +55,10 @@ class Stretch:
 
     @property
     def swing(self) -> float:
-        """Of the largest lead, less its rarest extremes."""
-        leads = (
-            lead[np.isfinite(lead)] for lead in self.samples[:: len(self.samples) // 8000 + 1].T
-        )
-        return max(
-            (np.ptp(np.quantile(lead, [0.003, 0.997])) for lead in leads if len(lead)), default=1
-        )
+        """The height of the larger beats in the largest lead, whatever the baseline does."""
+        parts = np.array_split(self.samples, max(round(len(self.samples) / self.info.rate_hz), 1))
+        swings = [np.fmax.reduce(p) - np.fmin.reduce(p) for p in parts if len(p)]
+        return float(np.quantile(np.nan_to_num(swings), 0.85, axis=0).max()) if swings else 1.0
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,8 @@ Rows = list[tuple[str, str]]
 def sections(findings: Findings, wall: WallClock) -> dict[str, Rows]:
     totals, events, duration_s = findings.totals, findings.events, findings.info.duration_s
     pauses, af, hrv = events.of("pause"), events.of(AF), totals.variability
+    lost = events.of("unread").length_s
+    unread = f"{len(lost):,} times, up to {length(lost.max())}" if len(lost) else "never for 5 s"
 
     def extreme(kind: str) -> str:
         found = events.of(kind)
@@ -42,9 +44,11 @@ def sections(findings: Findings, wall: WallClock) -> dict[str, Rows]:
         "Recording": [
             ("Recorded", length(duration_s)),
             ("Analysable", share(totals.analysed_s)),
+            ("Not analysed", unread),
             ("Beats", f"{totals.counts.sum():,}"),
             ("Fusion; paced", f"{totals.counts[F]:,}; {totals.counts[Q]:,}"),
             ("Artefact", counted(totals.artefact, "detection")),
+            ("Diary marks", f"{len(events.of('diary')):,}"),
         ],
         "Heart rate, bpm": [
             ("Lowest", extreme("slowest")),

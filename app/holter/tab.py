@@ -308,8 +308,10 @@ class ReviewTab(Tab):
             self.status.show_progress("", 0)
 
     def _allow_edits(self, allowed: bool) -> None:
-        for each in (*self._editing, self.form, self.totals.limits):
-            each.setEnabled(allowed)
+        for action in self._editing:
+            action.setEnabled(allowed)
+        for sheet in (self.form, self.totals):
+            sheet.setEnabled(allowed)
 
     def _label(self, letter: str) -> None:
         self.editor.label(letter)

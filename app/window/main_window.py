@@ -299,7 +299,7 @@ class MainWindow(QMainWindow):
         for index, page in enumerate(self.pages):
             self.tabs.setTabText(index, page.title.replace("&", "&&") or "Opening…")
         self.setWindowTitle(
-            " – ".join(filter(None, (self.page and self.page.title, "Beliefscope")))
+            " – ".join(filter(None, (self.page.title if self.page else "", "Beliefscope")))
         )
 
     def _add_menus(self) -> None:

@@ -48,7 +48,6 @@ class Monitor(Tab):
         self.controls, self._memory = controls, memory
         self.recording: Opened | None = None
         self.console: Console | None = None
-        self._hurried_at = 0.0
         self._frames, self.renewed_at, self._stale = 0, time.monotonic(), ""
         self._halted = False  # by an error, until the worker answers again
         self.shown: Published | None = None
@@ -311,9 +310,7 @@ class Monitor(Tab):
         return replace(snapshot, silence=self._stale) if self._stale else snapshot
 
     def _hurry(self) -> None:
-        """Few estimates are drawn at once. A stream of them leaves the pace to the timer."""
-        hurried_at, self._hurried_at = self._hurried_at, time.monotonic()
-        if self.timer.isActive() and self._hurried_at - hurried_at > 2 * FRAME_MS / 1000:
+        if self.timer.isActive():
             self.refresh()
             self.timer.start()
 

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
     Player = Replay | LiveView
 
+SPARE_S = 0.025
 RENEWAL_S = 0.2  # a stalled capture is still drawn this often
 LONGEST_FRAME_S = 0.05  # if the window takes longer to draw, the clock moves on without it
 
@@ -100,7 +101,7 @@ class Worker(QThread):
         # The untouched signal's estimates and their positions, for a domain that keeps a log.
         self.witnessed: queue.SimpleQueue[tuple[Estimates, np.ndarray]] = queue.SimpleQueue()
         self._commands: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
-        self._drawn = threading.Event()
+        self._drawn, self._seen = threading.Event(), threading.Event()
         self._cancelled = self._halted = False
         self._answered = 0
         self._controls = controls
@@ -128,6 +129,8 @@ class Worker(QThread):
     def drawn(self) -> None:
         """The latest snapshot is on screen. Working between frames, not during them, spares both
         threads a fight for the GIL."""
+        if not self._fresh:
+            self._seen.set()
         self._drawn.set()
 
     def cancel(self) -> None:
@@ -261,7 +264,11 @@ class Worker(QThread):
             if logged:
                 self.witnessed.put((estimates, np.full((len(estimates), 4), np.nan, np.float32)))
             self._fresh = True
+            self._seen.clear()
             self._drawn.set()
+            # With time to spare, the filter leaves the GIL alone until this is on screen.
+            if (live := self._live) and live.following and live.capture.behind_s < SPARE_S:
+                self._seen.wait(SPARE_S)
 
         if out and out.suffix.lower() not in (".h5", ".hdf5"):
             out = new_recording(out, scheme_of(controls.address))

@@ -75,7 +75,7 @@ class BeatFinder:
         if frames <= 0:
             return np.empty((0, 3)), Conditions.empty()
         device, start = self._network.last.weight.device, self.decided
-        at_once = max(FRAMES_AT_ONCE // len(signal), 1024) if device.type == "cpu" else frames
+        at_once = max(FRAMES_AT_ONCE // len(signal), 1024) if device.type == "cpu" else frames + 4
         parts = []
         for done in range(0, frames + 4, at_once):
             first = start - origin + STRIDE * done - self.before

@@ -13,7 +13,7 @@ from .classes import SHORTEST_AF_S
 
 SWITCH = 1e-4  # the chance at each beat that fibrillation starts or ends
 POWER = 0.25  # of each beat's likelihood: neighbours are judged on much the same intervals
-BIAS = 0.0
+BIAS = -0.7  # fibrillation is far commoner in training than in life
 RHYTHM = Chain(np.log([[1 - SWITCH, SWITCH], [SWITCH, 1 - SWITCH]]), np.log([0.9, 0.1]))
 BREAK_S = 10.0  # an episode goes on through a stretch this short without beats
 S_IN_AF = 1e-3  # what is left of the likelihood of S during fibrillation

@@ -230,7 +230,7 @@ def perform(heart: Heart, script: Script, duration_s: float) -> Performance:
             if heart.time_s >= end_s and (is_run or not owes_a_pause):
                 break
         if name in spans and start_s < duration_s:
-            spans[name].append((start_s + 0.1, min(heart.time_s + 0.1, duration_s)))
+            spans[name].append((start_s + 0.1, min(heart.time_s + 0.1, duration_s - 0.01)))
     inside = np.array(times) < duration_s
     episodes = {name: np.reshape(found, (-1, 2)) for name, found in spans.items()}
     return Performance(np.array(times)[inside], np.array(beats, np.int64)[inside], episodes)

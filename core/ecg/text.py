@@ -28,12 +28,16 @@ def read_text(path: Path, hints: Hints) -> Signals:
     timed = [column for column in numbers if TIME.fullmatch(layout.names[column])]
     clocks = [column for column, kind in enumerate(layout.kinds) if kind == "clock"]
     leads = [column for column in numbers if column not in timed]
+    if not leads:
+        raise BeliefscopeError(f"{path} holds no ECG: only its times are plain numbers.")
     table = _read_columns(path, layout, [*leads, *timed[-1:], *([] if timed else clocks[:1])])
     if len(leads) > 1 and _counts_up(table[leads[0]], layout.names[leads[0]]):
         counter = leads.pop(0)
         is_time = not layout.names[counter] and np.median(np.diff(table[counter])) != 1
         timed = timed or [counter] * bool(is_time)
     columns = [table[column].astype(np.float32) for column in leads]
+    if any(map(_has_thousands, columns)):
+        raise BeliefscopeError(f"{path} seems to have thousands separators. Save it without them.")
     time, unit = None, ""
     if timed:
         time, unit = table[timed[-1]], layout.units[timed[-1]]
@@ -51,7 +55,7 @@ def read_text(path: Path, hints: Hints) -> Signals:
             for c in leads
         ],
         rate_hz,
-        len(columns[0]) if columns else 0,
+        len(columns[0]),
         lambda channels, first, last: [columns[channel][first:last] for channel in channels],
         named=len(leads) > 1,
         start=layout.start or (_first_clock(path, layout, clocks[0]) if clocks else ""),
@@ -67,27 +71,30 @@ def looks_like_ecg(path: Path) -> bool:
         return False
     names = [n for n, kind in zip(layout.names, layout.kinds, strict=True) if kind == "number"]
     paced = layout.rate_hz or "clock" in layout.kinds or any(map(TIME.fullmatch, names))
-    return any(ECG_NAME.fullmatch(name) or (paced and NO_NAME.fullmatch(name)) for name in names)
+    named = len(names) > 1 and any(map(ECG_NAME.fullmatch, names))
+    return named or bool(
+        paced and any(ECG_NAME.fullmatch(n) or NO_NAME.fullmatch(n) for n in names)
+    )
 
 
 def _read(path: Path, layout: Layout, columns: list[int], **options: Any) -> Any:
     import pandas as pd
 
-    return pd.read_csv(
-        path,
-        sep=r"\s+" if layout.separator == " " else layout.separator,
-        decimal=layout.decimal,
-        header=None,
-        names=range(len(layout.kinds)),
-        index_col=False,
-        usecols=columns,
-        skiprows=layout.skipped,
-        skipinitialspace=True,
-        na_values=[case(word) for word in MISSING for case in (str, str.upper)],
-        encoding="utf-8-sig",
-        encoding_errors="replace",
-        **options,
-    )
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        for _ in range(layout.skipped):
+            file.readline()
+        return pd.read_csv(
+            file,
+            sep=r"\s+" if layout.separator == " " else layout.separator,
+            decimal=layout.decimal,
+            header=None,
+            names=range(len(layout.kinds)),
+            index_col=False,
+            usecols=columns,
+            skipinitialspace=True,
+            na_values=[case(word) for word in MISSING for case in (str, str.upper)],
+            **options,
+        )
 
 
 def _read_columns(path: Path, layout: Layout, columns: list[int]) -> dict[int, np.ndarray]:
@@ -102,6 +109,17 @@ def _read_columns(path: Path, layout: Layout, columns: list[int]) -> dict[int, n
 
 def _counts_up(column: np.ndarray, name: str) -> bool:
     return (not name or bool(COUNTER.fullmatch(name))) and bool((np.diff(column) > 0).all())
+
+
+def _has_thousands(column: np.ndarray) -> bool:
+    """Among whole numbers in the hundreds, a few like 1.243 are 1,243 misread."""
+    whole = column == np.rint(column)
+    parts = np.abs(column[~whole & np.isfinite(column)])
+    return bool(
+        0 < len(parts) < whole.sum()
+        and parts.min() > 1
+        and parts.max() < np.median(np.abs(column[whole]))
+    )
 
 
 def _first_clock(path: Path, layout: Layout, column: int) -> str:
@@ -137,6 +155,8 @@ def _time_axis(
     steps, counts = np.diff(time[heads]), np.diff(heads)
     longest = np.quantile(each := steps / counts, 0.9)
     jumps = each > longest + 0.6 * each[each <= longest].mean()
+    if jumps[-1] and steps[-1] > 100 * longest * counts[-1] and heads[-1] == len(time) - 1:
+        raise BeliefscopeError(f"The last row of {path} is far from the rest. Is it a total?")
     period = float(steps[~jumps].sum() / counts[~jumps].sum())
     fitting = (
         u for u in SECONDS.values() if LOWEST_RATE_HZ - 1 <= 1 / (u * period) <= HIGHEST_RATE_HZ

@@ -3,11 +3,15 @@
 import csv
 import re
 import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 from ..errors import BeliefscopeError
 from ..streams.cells import MISSING, SECONDS, is_number, split_title
+from .recording import ECG_NAME, NOT_ECG
 from .units import MILLIVOLTS
 
 HEAD_CHARACTERS = 2**15
@@ -17,6 +21,12 @@ RATE = re.compile(
 )
 NOT_THE_RATE = re.compile(
     r"heart|pulse|filter|pass|notch|mains|line|samples|count|interval", re.IGNORECASE
+)
+UNIT = re.compile(r"(?<![a-z])([muμn]V|m(?:icro|illi)volts)\b", re.IGNORECASE)
+LEAD = re.compile(r"^\W*lead\W+(.+?)\W*$", re.IGNORECASE | re.MULTILINE)
+START = re.compile(r"(?:record|start)\D*(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)", re.IGNORECASE)
+SIGNAL_NAME = re.compile(
+    rf"(lead |e[ck]g )?((ml)?i{{1,3}}|av[rlf]|v\d)|\w*({NOT_ECG.pattern})\w*", re.IGNORECASE
 )
 UNITS = {*SECONDS, *MILLIVOLTS}
 
@@ -45,11 +55,7 @@ def find_layout(path: Path) -> Layout:
     if separator == "," and _is_decimal_comma([lines[number] for number in filled], body, path):
         separator = ";"
 
-    def cells(line: str) -> list[str]:
-        if separator == " ":
-            return line.split()
-        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator), [])]
-
+    cells = partial(_cells, separator=separator)
     rows = [cells(line) for line in body]
     width = sorted(map(len, rows))[len(rows) // 2] if rows else 0
     columns = zip(*(row for row in rows if len(row) == width), strict=True)
@@ -60,61 +66,82 @@ def find_layout(path: Path) -> Layout:
     def is_data(number: int) -> bool:
         row = cells(lines[number])
         pairs = zip(row, kinds, strict=False)
-        fits = all(kind == "text" or _kind(cell) in (kind, "missing") for cell, kind in pairs)
+        fits = all(kind in ("text", "") or _kind(cell) in (kind, "") for cell, kind in pairs)
         return fits and len(row) > kinds.index("number")
 
-    first = next(
-        n
-        for n, then in zip(filled, [*filled[1:], filled[-1]], strict=True)
-        if is_data(n) and is_data(then)
-    )
+    starts = (n for n, then in pairwise([*filled, filled[-1]]) if is_data(n) and is_data(then))
+    first = next(starts, len(lines))
     above = [lines[number] for number in filled if number < first]
-    names, units = [""] * width, [""] * width
+    for row in map(cells, above[-2:]):  # or a bad row near the top would pass for the header
+        values = sum(_kind(cell) in ("number", "clock") for cell in row)
+        is_fact = RATE.search(" ".join(row)) or row == list(map(str, range(width)))
+        if len(row) == width and values >= width / 2 and not is_fact:
+            line = filled[len(above) - 1] + 1
+            raise BeliefscopeError(f"Line {line} of {path} is neither a header nor numbers.")
+    names, units, facts = _header(above, width, cells)
+    commas = any("," in cell for row in rows for cell in row if is_number(cell))
+    start = START.search("\n".join(facts))
+    return Layout(
+        skipped=first,
+        separator=separator,
+        decimal="," if commas and separator != "," else ".",
+        names=names,
+        units=units,
+        # A lead may be empty at first.
+        kinds=[
+            k or ("number" if ECG_NAME.fullmatch(n) else "text")
+            for k, n in zip(kinds, names, strict=True)
+        ],
+        rate_hz=_rate(facts),
+        start="T".join(start.groups()) if start else "",
+    )
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    if separator == " ":
+        return line.replace('"', "").split()
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator), [])]
+
+
+def _header(
+    above: list[str], width: int, cells: Callable[[str], list[str]]
+) -> tuple[list[str], list[str], list[str]]:
+    """Each column's name and unit, and the lines that are left over."""
+    titles = units = [""] * width
     row = [cell.strip("()[]'\" -").casefold() for cell in cells(above[-1])] if above else []
     formats = all(not cell or cell in UNITS or ":" in cell or " " in cell for cell in row)
     if len(row) == width and UNITS & {*row} and formats:  # a row of units, under any header
         units, above = [cell if cell in UNITS else "" for cell in row], above[:-1]
     if above and width == 1 and not re.search(r"[,;:=\t]", above[-1]):
         titles, above = [above[-1]], above[:-1]
-    elif above and width > 1 and len(cells(above[-1].lstrip("#"))) == width:
-        titles, above = cells(above[-1].lstrip("#")), above[:-1]
-    else:
-        lead = re.search(r"^lead\W+(.+?)\W*$", "\n".join(above), re.IGNORECASE | re.MULTILINE)
-        titles = [lead[1]] if lead and width == 1 else names
-    preamble = "\n".join(above)
-    stated = re.search(r"(?<![a-z])([muμn]V|m(?:icro|illi)volts)\b", preamble, re.IGNORECASE)
-    for column, title in enumerate(titles):
-        names[column], unit = split_title(title, UNITS)
-        units[column] = unit or units[column] or (stated[1].casefold() if stated else "")
-    start = re.search(
-        r"(?:record|start)\D*(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)", preamble, re.IGNORECASE
-    )
-    commas = separator != "," and any(
-        "," in cell for row in rows for cell in row if is_number(cell)
-    )
-    decimal = "," if commas else "."
-    return Layout(
-        first,
-        separator,
-        decimal,
+    elif above and width > 1 and len(row := cells(above[-1].lstrip("#"))) == width:
+        titles, above = row, above[:-1]
+    elif width == 1 and (lead := LEAD.search("\n".join(above))):
+        titles = [lead[1]]
+    stated = UNIT.search("\n".join(above))
+    names, own = map(list, zip(*(split_title(title, UNITS) for title in titles), strict=True))
+    if width == 1 and not SIGNAL_NAME.fullmatch(
+        names[0]
+    ):  # it is a title, and may name the patient
+        names = ["ECG"]
+    usual = stated[1].casefold() if stated else ""
+    return (
         names,
-        units,
-        kinds,
-        _rate(above),
-        "T".join(start.groups()) if start else "",
+        [first or second or usual for first, second in zip(own, units, strict=True)],
+        above,
     )
 
 
 def _kind(cell: str) -> str:
     if cell.casefold() in MISSING:
-        return "missing"
+        return ""
     return "number" if is_number(cell) else "clock" if CLOCK.fullmatch(cell) else "text"
 
 
 def _commonest_kind(column: tuple[str, ...]) -> str:
-    kinds = [kind for cell in column if (kind := _kind(cell)) != "missing"]
+    kinds = [kind for cell in column if (kind := _kind(cell))]
     if not kinds:  # a lead that starts with a gap, or an empty column
-        return "number" if any(column) else "text"
+        return "number" if any(column) else ""
     return max(("number", "clock", "text"), key=kinds.count)
 
 

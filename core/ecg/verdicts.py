@@ -11,7 +11,7 @@ from .classes import S
 from .reader import AROUND, FALSE, FIBRILLATING, RhythmReader
 from .rhythm_chain import against_s, smooth_rhythm
 
-READER_SHARE = 0.7  # the power of the reader's likelihood, which overlaps the CVAE's
+READER_SHARE = 0.65  # the power of the reader's likelihood, which overlaps the CVAE's
 FALSE_CHANCE = 0.5  # a detection more likely than this to be no beat is artefact
 ROWS_AT_ONCE = 2**14
 

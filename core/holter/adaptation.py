@@ -14,9 +14,8 @@ from scipy.special import log_softmax
 from ..ecg import details
 from ..filtering.tables import Estimates, Flag
 
-AMPLITUDE = 3.0  # in nats
-SOFTENING = 1.5  # the filter is surer of a new patient than it should be, by this temperature
-WEIGHTS = {"traits": 0.3, "outline": 1.0, "timing": 0.5}
+AMPLITUDE = 5.0  # in nats
+WEIGHTS = {"traits": 0.05, "outline": 1.0, "timing": 0.5}
 SHAPE_SHARE = 0.3  # of the kernel, which goes by shape alone, whatever the timing
 MOST_LESSONS, FROM_ONE_LABELLING = 240, 12
 CANDIDATES, POPULATION, QUEUE = 600, 2500, 25
@@ -52,7 +51,7 @@ class Adaptation:
         kernel = AMPLITUDE**2 * self._kernel(rows, rows).astype(float)
         root = np.linalg.cholesky(kernel + 1e-2 * np.eye(len(rows)))
         # A label counts against any certainty, so the odds that it has to overturn are bounded.
-        base, truth = self._log_belief[rows].clip(-12), np.eye(result.shape[1])[states]
+        base, truth = self._log_belief[rows].clip(-12), np.eye(self._log_belief.shape[1])[states]
 
         def loss(white: np.ndarray) -> tuple[float, np.ndarray]:
             log_belief = log_softmax(base + root @ white.reshape(truth.shape), axis=1)
@@ -75,8 +74,7 @@ class Adaptation:
         """
         if not len(open_rows):
             return open_rows
-        soft = np.exp(log_softmax(estimates.log_belief[open_rows] / SOFTENING, axis=1))
-        doubt = 1 - soft.max(axis=1) + LEAST_DOUBT
+        doubt = 1 + LEAST_DOUBT - np.exp(estimates.log_belief[open_rows].max(axis=1))
         rng = np.random.default_rng(0)
         chances = np.minimum(POPULATION * doubt / doubt.sum(), 1)
         drawn = np.flatnonzero(rng.random(len(doubt)) < chances)
@@ -93,9 +91,7 @@ class Adaptation:
         for _ in range(min(QUEUE, len(candidates))):
             variance = covariance[:, len(population) :].diagonal().clip(0) + NOISE
             reach = np.square(covariance[:, : len(population)]) @ stake / variance
-            order.append(
-                best := int(np.argmax(np.where(own > 0, own**OWN_POWER * (1 + reach), -1)))
-            )
+            order.append(best := int(np.argmax(np.where(own > 0, own * (1 + reach), -1))))
             own[best] = 0
             covariance -= np.outer(
                 covariance[:, len(population) + best], covariance[best] / variance[best]
@@ -109,9 +105,6 @@ class Adaptation:
             for p in (np.s_[: self._shape], np.s_[self._shape :])
         )
         return np.exp(-shape * 2) * (SHAPE_SHARE + (1 - SHAPE_SHARE) / (1 + rest))
-
-
-OWN_POWER = 1.0
 
 
 def chosen_lessons(lessons: list[np.ndarray]) -> np.ndarray:

@@ -68,8 +68,8 @@ def find_events(
     vf = conditions.spans([FIBRILLATION], duration_s)
     marks = np.array([time_s for time_s, _ in diary], float)
     found: list[Spans] = [
-        ("vf", *vf.T),
-        (AF, *af.T),
+        ("vf", vf[:, 0], vf[:, 1]),
+        (AF, af[:, 0], af[:, 1]),
         ("diary", marks, marks),
         *_patterns(beats),
         *_silences(beats, conditions, duration_s, limits["pause"]),

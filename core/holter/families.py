@@ -26,7 +26,8 @@ def find_shapes(estimates: Estimates) -> np.ndarray:
     outlines, state = np.nan_to_num(estimates.details[:, details.OUTLINE]), estimates.state
     groups = [np.flatnonzero(state == each) for each in range(len(estimates.states))]
     sample = outlines[np.concatenate([rows[:: len(rows) // SAMPLED + 1] for rows in groups])]
-    near, centres = (_unlikeness(sample, sample) < ALIKE).astype(np.float32), []
+    near = (_unlikeness(sample, sample) < ALIKE).astype(np.float32)
+    centres: list[np.ndarray] = []
     free = np.ones(len(sample), np.float32)
     while len(centres) < MOST_SHAPES and (support := free * (near @ free)).max(initial=0) >= FEWEST:
         centres.append(centre := sample[(near[support.argmax()] * free) > 0].mean(axis=0))

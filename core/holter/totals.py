@@ -14,8 +14,9 @@ from .beats import Beats
 from .events import Events
 
 # The filter's errors go together within one patient. This is the deviation, between patients, of
-# the error in its log odds for a state, which is what makes a burden's interval honest.
-PATIENT_ERROR = {V: 1.5, S: 1.5}
+# the error in its log odds for a state. With it, nine in ten held-out training patients'
+# true burdens lie in their intervals.
+PATIENT_ERROR = 2.5
 Z_90 = 1.645
 SDANN_S = 300
 
@@ -68,7 +69,7 @@ def burden(beats: Beats, state: int) -> Burden:
     odds = logit(beats.belief[classified & ~beats.decided, state].clip(1e-6, 1 - 1e-6))
     ends = []
     for sign in (-1, 1):
-        chances = expit(odds + sign * Z_90 * PATIENT_ERROR[state])
+        chances = expit(odds + sign * Z_90 * PATIENT_ERROR)
         scatter = math.sqrt((chances * (1 - chances)).sum())
         ends.append(certain + np.clip(round(chances.sum() + sign * scatter), 0, len(odds)))
     counts = labelled, min(ends[0], labelled), max(ends[1], labelled)

@@ -52,6 +52,10 @@ class Acquisition(threading.Thread):
                 break
             except Exception as error:  # each driver's library has errors of its own
                 self.problem = redacted(str(error)) or type(error).__name__
+                if self._first.waits:  # opened again, it would start from its beginning
+                    now_s = self.ring.head / self._first.info.rate_hz
+                    self._log.set("signal", now_s, f"Signal lost. {self.problem}")
+                    break
                 _close(device)
                 device = None
                 self._take(None)

@@ -38,7 +38,7 @@ from .source import LiveSource
 STALE_S = 0.7  # without a sample, or 2.5 frames of a slower camera
 LONGEST_LAG_S = 3.0  # a filter that has not caught up for this long skips to the present
 STRIDE_SAMPLES, STRIDE_VALUES = 2**16, 2**23  # the most that is filtered at once
-REST_S = 0.003  # between steps, so that samples that come one by one are taken a few at a time
+REST_S = 0.004  # the shortest step, so that samples that come one by one are taken a few at a time
 WINDOWS_AROUND_ALARMS = 32
 WRONG_RATE = 0.02  # a device that is faster than it says by this share gives wrong heart rates
 
@@ -145,11 +145,14 @@ class Capture:
         """Why the recording stopped early, if it did."""
         return self._recorder.failure if self._recorder else ""
 
+    @property
+    def behind_s(self) -> float:
+        return max(self._ring.head / self._rate_hz - self.shown[0], 0)
+
     def status(self) -> Status:
         """For any thread. It reads the wall clock itself, so a stuck filter cannot look alive."""
         recorder, ended = self._recorder, not self._thread.is_alive()
-        behind_s = max(self._ring.head / self._rate_hz - self.shown[0], 0)
-        waited_s = time.monotonic() - self._caught_up
+        behind_s, waited_s = self.behind_s, time.monotonic() - self._caught_up
         stale = self._silence() or f"The filter is {behind_s:.1f} s behind" * (waited_s > STALE_S)
         return Status(
             duration_s=self._ring.head / self._rate_hz,
@@ -237,7 +240,7 @@ class Capture:
             self._caught_up = time.monotonic()
             if now - self._skipped_at > 2 * LONGEST_LAG_S:
                 self.log.set("overload", 0, "")
-            time.sleep(REST_S)
+            time.sleep(max(now + REST_S - time.monotonic(), 0))
 
     def _publish(self, observations: Observations) -> None:
         pipeline, front_end = self.pipeline, self.pipeline.front_end

@@ -17,7 +17,7 @@ from .device import Device
 from .disk import AMPLE_S, WORTHWHILE_S, Disk, spell
 
 COMMIT_S = 0.25
-BYTES_AT_ONCE = 2**23  # every use of HDF5 in the process waits while these are written
+BYTES_AT_ONCE = 2**20  # other threads wait while these are written
 LEAST_ROOM = 2**21  # beyond the next write, for the tables and HDF5's own records
 Item = TypeVar("Item")
 

@@ -147,6 +147,7 @@ class Replay:
             max(self._filtered_from_s - self.profile.warm_up_s, 0) * self.source.info.rate_hz
         )
         self._pipeline.restart(start, self._settings, self._noise)
+        self._screen.forget()
         self._pending = self._observe(start)
         self._recent: Recent = Recent(self._pending, self._pipeline.filter.step(self._pending))
         self._tally = Tally.empty(len(self.model.states))

@@ -57,7 +57,11 @@ class Screen:
         self._source, self._model, self._profile, self._device = source, model, profile, device
         self._domain = get_domain(model.domain)
         self.labels: Labels | None = self._domain.labels(source, model)
-        self._drawn: tuple[Observations, Reconstructions] | None = None
+        self._drawn: Reconstructions | None = None
+
+    def forget(self) -> None:
+        """The same moments are about to be observed differently."""
+        self._drawn = None
 
     def snapshot(
         self, recent: Recent, position_s: float, span_s: float, noise: Noise, marks: Marks
@@ -94,15 +98,21 @@ class Screen:
 
     @torch.inference_mode()
     def _reconstruct(self, observations: Observations, count: int) -> Reconstructions:
-        """Of the latest `count` observations."""
-        if not self._drawn or self._drawn[0] is not observations or len(self._drawn[1]) < count:
-            shown = observations[len(observations) - count :]
-            by_state = self._model.cvae.reconstruct(Inputs.of(shown)).numpy()
-            grid_s, observed = self._domain.to_signal(shown, shown.value)
-            drawn = [self._domain.to_signal(shown, values)[1] for values in by_state.swapaxes(0, 1)]
-            made = Reconstructions(shown.time_s, grid_s, observed, np.stack(drawn, 1))
-            self._drawn = observations, made
-        return self._drawn[1][len(self._drawn[1]) - count :]
+        """Of the latest `count` observations. Those that were made before are kept."""
+        shown, known = observations[len(observations) - count :], self._drawn
+        known = known.between(shown.time_s[0], np.inf) if known and count else None
+        if known and np.array_equal(known.time_s, shown.time_s[: len(known)]):
+            shown = shown[len(known) :]
+            if not len(shown):
+                return known
+        else:
+            known = None
+        by_state = self._model.cvae.reconstruct(Inputs.of(shown)).numpy()
+        grid_s, observed = self._domain.to_signal(shown, shown.value)
+        drawn = [self._domain.to_signal(shown, values)[1] for values in by_state.swapaxes(0, 1)]
+        made = Reconstructions(shown.time_s, grid_s, observed, np.stack(drawn, 1))
+        self._drawn = Reconstructions.join([known, made]) if known else made
+        return self._drawn
 
     def _silence(self, recent: Recent, position_s: float) -> str:
         """Why the latest belief no longer holds, if it does not."""

@@ -139,7 +139,7 @@ def test_one_bad_record_in_a_folder_does_not_stop_the_rest(cli, tmp_path):
     write_wfdb(tmp_path / "in" / "a", {"II": np.zeros(7200)})
     (tmp_path / "in" / "screenshot.png").touch()
 
-    assert "No beats were found in II" in cli("analyze in --out out", fails=True)
+    assert "holds no ECG in II. No beats" in cli("analyze in --out out", fails=True)
 
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["b.csv", "b.h5"]
 
@@ -151,7 +151,7 @@ def test_gaps_are_reported_and_a_patients_name_is_not(cli, tmp_path):
 
     printed = cli("analyze a --out out") + cli("info a")
 
-    assert "gaps in the signal: 10.00 s" in printed
+    assert "gaps in the signal: 10.2 s" in printed
     assert "stretches without beats: 1" in printed
     assert "Jane" not in printed
     assert all(b"Jane" not in path.read_bytes() for path in (tmp_path / "out").iterdir())
@@ -161,7 +161,7 @@ def test_gaps_are_reported_and_a_patients_name_is_not(cli, tmp_path):
     ("line", "message"),
     [
         ("info nothing.hea", "does not exist"),
-        ("info notes.txt", "is not a recording"),
+        ("info notes.txt", "holds no ECG"),
         ("info demo:nothing", "The demos are demo:ecg"),
         ("analyze demo:ecg", "--out"),
         ("analyze . --out x", "holds no recording"),
@@ -204,6 +204,8 @@ def test_the_shipped_recipe_runs_from_the_data_folder(data, tmp_path, monkeypatc
 
     monkeypatch.setattr(datasets, "SVDB", ["800"])
     monkeypatch.setattr(datasets, "DS1", ["119", "208"])
+    monkeypatch.setattr("core.ecg.detector_training.BATCH", 16)
+    monkeypatch.setattr("core.ecg.reader_training.BATCH", 4)
 
     assert run(f"train ecg --out {tmp_path / 'm'} --effort 0.03 --folds 2".split()) == 0
 

@@ -158,7 +158,7 @@ def test_another_lead_is_shown_at_the_same_moment(paused, settle, tmp_path):
 
     monitor.transport.channel.setCurrentText("V1")
 
-    np.testing.assert_allclose(settle(monitor).samples, -before.samples, atol=1e-3)
+    np.testing.assert_allclose(settle(monitor).samples, before.samples[:, 1:], atol=1e-3)
 
 
 @pytest.mark.parametrize("name", ["missing.hea", "<b>wrong<b>.txt", "cut.hea"])

@@ -11,25 +11,26 @@ from core import load_model, open_source
 from core.ecg.classes import MATCH_S, V
 from core.ecg.datasets import DS2, record_paths
 from core.ecg.detector import BeatFinder
-from core.ecg.frontend import detector_of
+from core.ecg.frontend import Networks
 from core.ecg.resampling import RATE_HZ, resample
 from core.ecg.scoring import LEARNING_S
 from core.evaluation.matching import match
 from tests.support import whole
 
-NETWORK = detector_of(load_model())
+NETWORK = Networks.of(load_model()).detector
 
 
 def ours(samples):
     edges = (BeatFinder.before, BeatFinder.after)
-    signal = np.pad(resample(samples, 360), edges, constant_values=np.nan)
-    return BeatFinder(NETWORK, 0).find(signal, -BeatFinder.before)[:, 0] / RATE_HZ
+    signal = np.pad(resample(samples.T, 360), ((0, 0), edges), constant_values=np.nan)
+    return BeatFinder(NETWORK, 0).find(signal, -BeatFinder.before)[0][:, 0] / RATE_HZ
 
 
 DETECTORS = {
     "Beliefscope": ours,
-    "wfdb xqrs": lambda samples: xqrs_detect(samples.astype(float), 360, verbose=False) / 360,
-    "sleepecg": lambda samples: sleepecg.detect_heartbeats(samples.astype(float), 360) / 360,
+    "on one lead": lambda samples: ours(samples[:, :1]),
+    "wfdb xqrs": lambda samples: xqrs_detect(samples[:, 0].astype(float), 360, verbose=False) / 360,
+    "sleepecg": lambda samples: sleepecg.detect_heartbeats(samples[:, 0].astype(float), 360) / 360,
 }
 
 
@@ -38,7 +39,7 @@ def main():
     noise = whole(open_source(record_paths("nstdb", ["em"])[0]))[325_000:]  # the test half
     for title, level_mv in (("clean", 0), ("with 0.3 mV of real electrode motion", 0.3)):
         print(title)
-        added = np.tile(noise - noise.mean(), 2) * level_mv / noise.std()
+        added = np.tile(noise - noise.mean(0), (2, 1)) * level_mv / noise.std(0)
         for name, detect in DETECTORS.items():
             detect(whole(sources[0]))
             total = Counter()

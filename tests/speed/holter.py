@@ -78,9 +78,8 @@ def time_window(path):
         lambda: getattr(window.page, "strip", None) and window.page.strip.stretch
     )
     tab = window.page
-    print(
-        f"signal on show: {shown_s:.1f} s; review ready: {shown_s + seconds_until(lambda: tab.settled):.1f} s"
-    )
+    ready_s = shown_s + seconds_until(lambda: tab.settled)
+    print(f"signal on show: {shown_s:.1f} s; review ready: {ready_s:.1f} s")
     middle_s = tab.focus.info.duration_s / 2
     print("scrolling:", frames(lambda step: tab.focus.scroll(middle_s + 0.3 * step)))
     print("zooming:", frames(lambda _: tab.overview.zoom(0.93, tab.focus.middle_s)))

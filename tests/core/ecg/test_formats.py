@@ -149,13 +149,13 @@ LAYOUTS = {
     "one column under its rate": "# Sampling rate: 360 Hz\n# Low-pass: 150 Hz\nECG\n"
     + rows("{}", LEAD),
     "a counter under its rate": "fs = 360\nsample,II\n" + rows("{},{}", range(len(LEAD)), LEAD),
-    "Apple Watch in Germany": "Name,Erika\nMessrate,360 Hertz\n\nAbleitung,Ableitung I\nEinheit,µV\n\n"
+    "Apple, in German": "Name,Erika\nMessrate,360 Hertz\n\nAbleitung,Ableitung I\nEinheit,µV\n\n"
     + rows("{:.3f}", 1000 * LEAD).replace(".", ","),
 }
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_text_as_people_save_it_gives_the_same_signal(tmp_path, layout, newline):
     (path := tmp_path / "a.csv").write_text(LAYOUTS[layout], encoding="utf-8", newline=newline)
 
@@ -184,14 +184,30 @@ def test_rows_stamped_a_packet_at_a_time_keep_their_rate_and_their_gaps(tmp_path
         (LAYOUTS["plain"] + "\n0.5,0.1", BeliefscopeError, "go back, at data row 4321"),
         (LAYOUTS["plain"] + "\n12.0,oops", BeliefscopeError, "oops"),
         ("time,ecg\n" + rows("{:.6f},{}", TIME_S, 30 * LEAD), BeliefscopeError, "--unit"),
+        (LAYOUTS["plain"].replace("0.000000,", "#REF!,", 1), BeliefscopeError, "Line 2"),
+        (LAYOUTS["plain"] + "\n25917,200", BeliefscopeError, "a total"),
+        (
+            "t;uV\n"
+            + rows("{:.4f};{:,.0f}", TIME_S, 1000 * LEAD)
+            .replace(",", "_")
+            .replace(".", ",")
+            .replace("_", "."),
+            BeliefscopeError,
+            "thousands|not like",
+        ),
         ("time,x,y\n" + rows("{:.6f},{},1", TIME_S, LEAD), BeliefscopeError, "holds no ECG"),
     ],
-    ids=["empty", "other table", "no rate", "disorder", "a word", "no clear unit", "not ECG"],
+    ids=lambda value: value[:20] if isinstance(value, str) else "",
 )
 def test_text_that_cannot_be_read_surely_is_refused_with_its_cause(tmp_path, text, error, message):
     (path := tmp_path / "a.csv").write_text(text)
     with pytest.raises(error, match=message):
         open_source(path)
+
+
+def test_a_title_is_not_taken_for_the_leads_name(tmp_path):
+    (path := tmp_path / "a.txt").write_text("ECG of Jane Roe\n" + rows("{}", LEAD))
+    assert open_source(path, rate_hz=360).info.channel == "ECG"
 
 
 def test_a_folders_other_text_files_are_not_taken_for_recordings(tmp_path):

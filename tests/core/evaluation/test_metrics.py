@@ -83,7 +83,7 @@ def test_true_fusion_and_paced_beats_called_ventricular_are_forgiven():
 
 
 def test_the_shipped_model_holds_its_figures_on_ds2(data, model):
-    row = mitdb.evaluate(model, FilterSettings(), {})[0]
+    row = mitdb.Trial(model, FilterSettings(), {}).beats()[0]
 
     assert row["records"] == "DS2"
     assert min(row["beat_se"], row["beat_ppv"]) >= 0.996
@@ -96,7 +96,7 @@ def test_the_shipped_model_holds_its_figures_on_ds2(data, model):
 def test_a_model_that_saw_a_test_record_is_not_scored(data, model):
     seen = fingerprint(open_source(data / "mitdb" / "100"))
     with pytest.raises(BeliefscopeError, match="trained on test record 100"):
-        mitdb.evaluate(replace(model, training={"fingerprints": [seen]}), FilterSettings(), {})
+        mitdb.Trial(replace(model, training={"fingerprints": [seen]}), FilterSettings(), {}).beats()
 
 
 @given(st.integers(0, 1000))

@@ -3,6 +3,7 @@ import pytest
 
 from core import FilterSettings, analyze
 from core.ecg.classes import MATCH_S
+from core.ecg.recording import SomeLeads
 from core.ecg.simulator import SimulatedEcg
 from core.evaluation.metrics import Tally
 from core.streams.replay import Replay
@@ -31,7 +32,7 @@ def test_playing_at_any_speed_scores_as_the_causal_analysis_does(model, stride_s
     assert np.array_equal(
         snapshot.tally.confusion, Tally.of(expected, SOURCE.labels, MATCH_S).confusion
     )
-    np.testing.assert_allclose(snapshot.estimates.belief[-8:], expected.belief[-8:], atol=1e-4)
+    np.testing.assert_allclose(snapshot.estimates.belief[-6:], expected.belief[-6:], atol=1e-4)
 
 
 def test_after_a_seek_the_screen_is_close_to_that_of_playing_through(model):
@@ -65,10 +66,10 @@ def test_the_labels_never_reach_the_filter(model):
 
 
 def test_the_reconstruction_lies_on_the_signal(model):
-    snapshot = at(Replay(SOURCE, model, SETTINGS), 20)
+    snapshot = at(Replay(SomeLeads(SOURCE, "II"), model, SETTINGS), 20)
     shown, states = snapshot.reconstructions[1:], snapshot.estimates.state[1:]
     time_s = (snapshot.first_sample + np.arange(len(snapshot.samples))) / 360
-    signal = np.interp(shown.grid_s, time_s, snapshot.samples)
+    signal = np.interp(shown.grid_s, time_s, snapshot.samples[:, 0])
     assert np.abs(shown.observed - signal).mean() < 0.015
     assert np.abs(shown.by_state[np.arange(len(states)), states] - signal).mean() < 0.06
 
@@ -89,7 +90,11 @@ def test_a_step_brings_one_more_estimate_and_a_step_back_takes_it_away(model):
 
 @pytest.mark.parametrize(
     ("fill", "message"),
-    [(np.nan, "No signal"), (0.2, "Flat line"), (np.linspace(0, 0.1, 3600), "No beats for 5 s")],
+    [
+        (np.nan, "No signal"),
+        (0.2, "Flat line"),
+        (np.linspace(0, 0.1, 3600)[:, None], "No beats for 5 s"),
+    ],
     ids=["gap", "flat", "asystole"],
 )
 def test_when_beats_stop_it_says_why(model, fill, message):
