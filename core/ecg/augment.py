@@ -29,7 +29,7 @@ HELD = {
     "ectopy": 4,
     "fusions": 2,
     "block": 2,
-    "bundle": 1.5,
+    "bundle": 5,
     "svt": 1.5,
     "vt": 2.5,
     "idioventricular": 0.7,
@@ -121,7 +121,8 @@ class Augmenter:
         donors = [i for i, patient in enumerate(self._patients) if needs <= patient.stock.keys()]
         if N not in host.stock or not donors:
             return None
-        donor = int(rng.choice(donors))
+        drawn = rng.choice(donors, 4 if "bundle" in names else 1).tolist()  # the widest is wanted
+        donor = max(drawn, key=lambda i: self._patients[i].breadth) if drawn[1:] else drawn[0]
         spliced = splice(rng, host, self._patients[donor], played, EXCERPT_S * speed)
         signal, labels = resample(spliced, SPLICED_RATE_HZ * speed), played.labels.moved(0, speed)
         time_s = np.arange(signal.shape[1]) / RATE_HZ
@@ -206,7 +207,8 @@ def _script(rng: np.random.Generator, duration_s: float) -> Script:
     longest_s = 25 if brief else rng.choice([20, 60, 200])
     while sum(seconds for _, seconds in script) < duration_s:
         between = str(rng.choice(["sinus", "ectopy"]))
-        script += [(between, rng.uniform(5, 60)), (held, rng.uniform(0.08, 1) * longest_s)]
+        rest_s = rng.uniform(5, 60) * (rng.random() ** 2 if held == "bundle" else 1)
+        script += [(between, rest_s), (held, rng.uniform(0.08, 1) * longest_s)]
         script += [("pause", rng.uniform(0.3, 3))] * (rng.random() < 0.1)
     return script
 

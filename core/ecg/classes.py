@@ -17,3 +17,4 @@ SHORTEST_AF_S = 30.0
 # The signal's condition, which needs no beat to be known.
 CONDITIONS = ("", "No signal", "Flat line", "Unreadable signal", "Fibrillation or flutter")
 CLEAR, GAP, FLAT, NOISE, FIBRILLATION = range(5)
+SPOILT = (GAP, FLAT, NOISE, FIBRILLATION)

@@ -12,19 +12,17 @@ from ..jit import jit
 from ..models.model import Model
 from . import context as ctx
 from . import details, verdicts
-from .classes import CLEAR, FIBRILLATION, STATES, N, V
+from .classes import CLEAR, FIBRILLATION, STATES
 from .cutter import BeatCutter, Beats
 from .detector import BeatNetwork
 from .reader import FIBRILLATING, Reading, RhythmReader
 from .resampling import CUTOFF_HZ, RATE_HZ
 from .rhythm_chain import RHYTHM, filter_rhythm
+from .safeguards import Safeguards
 from .windows import LEFT, LENGTH, QRS_FROM, QRS_TO
 
 # What a model file records of the front end that its networks were trained behind.
 SETTINGS = {"version": 2, "rate_hz": RATE_HZ, "cutoff_hz": CUTOFF_HZ, "window": [LEFT, LENGTH]}
-READABLE = 0.2  # with more noise than this share of the normal beat, S cannot be told from N
-MOST_FLAGGED = 0.25  # of the last ten detections or so; past it, only plain V beats are believed
-PLAINLY_VENTRICULAR = 5.0  # the reader's log odds against N
 LOYALTY = 1.0  # how much clearer, as a log ratio, another lead must be to take over
 _QRS = (np.arange(QRS_TO - QRS_FROM) + 0.5) / (QRS_TO - QRS_FROM)
 COSINES = (np.cos(np.pi * _QRS[:, None] * np.arange(1, 13)) / len(_QRS)).astype(np.float32)
@@ -59,7 +57,7 @@ class EcgFrontEnd:
     ) -> None:
         self._leads = leads  # of a gap that comes before any samples
         self._cutter = BeatCutter(rate_hz, networks.detector, start, known_s)
-        self._reading, self._lead, self._flagged = Reading(networks.reader), 0, 0.0
+        self._reading, self._lead, self._safeguards = Reading(networks.reader), 0, Safeguards()
         self._log_rhythm = RHYTHM.log_initial
 
     @property
@@ -90,16 +88,11 @@ class EcgFrontEnd:
         columns, self._log_rhythm = observations.details, log_rhythm[-1]
         columns[:, details.TRAITS], self._lead = traits, int(columns[-1, details.LEAD])
         columns[:, details.FIBRILLATION] = np.exp(log_rhythm[:, 1])
-        drowned = observations.noise > READABLE * np.abs(columns[:, details.SCALE_MV])
-        spoilt = (drowned | verdicts.is_false(verdict)) & (observations.flag == Flag.NONE)
-        observations.flag[spoilt] = Flag.ARTEFACT
-        # Noise has peaks that pass for beats, but they come amid many that do not.
-        shares = _running_share(observations.flag != Flag.NONE, self._flagged)
-        amid = (shares > MOST_FLAGGED) & (verdict[:, V] - verdict[:, N] < PLAINLY_VENTRICULAR)
-        observations.flag[amid & (observations.flag == Flag.NONE)] = Flag.ARTEFACT
-        self._flagged = shares[-1]
+        observations.flag[verdicts.is_false(verdict) & (observations.flag == 0)] = Flag.ARTEFACT
         evidence = verdicts.evidence(verdict, columns[:, details.FIBRILLATION])
-        return replace(observations, evidence=evidence)
+        observations = replace(observations, evidence=evidence)
+        self._safeguards.apply(observations, beats.rows.context)
+        return observations
 
 
 def in_clearest_lead(beats: Beats, lead: int = 0) -> Observations:
@@ -143,11 +136,3 @@ def _choose(murk: np.ndarray, lead: int) -> np.ndarray:
             lead = int(best)
         chosen[beat] = lead
     return chosen
-
-
-@jit
-def _running_share(flagged: np.ndarray, share: float) -> np.ndarray:
-    shares = np.empty(len(flagged))
-    for beat in range(len(flagged)):
-        shares[beat] = share = share + (flagged[beat] - share) / 10
-    return shares

@@ -46,6 +46,12 @@ class Patient:
         return shapes - shapes.mean(axis=2, keepdims=True)
 
     @cached_property
+    def breadth(self) -> float:
+        """The size of the normal beats' slow changes over that of their fast ones."""
+        shapes = self.shapes(self.stock[N][::10]).mean(axis=0)
+        return float(np.std(shapes[:, 8:] - shapes[:, :-8]) / (np.diff(shapes).std() + 1e-9))
+
+    @cached_property
     def size(self) -> float:
         """A typical QRS complex, as a root mean square."""
         shapes = self.shapes(max(self.stock.values(), key=len)[::10])
@@ -94,18 +100,21 @@ def splice(
     lay(host, normal, kinds == Beat.ATRIAL, "P", ectopic_p, rng.uniform(-0.04, 0.03))
     lay(host, normal, np.isin(kinds, (Beat.SINUS, Beat.CONDUCTED, Beat.ATRIAL)), "QRS", same, 0)
     lay(host, normal, fusion, "QRS", (1 - blend) * same, 0)
-    for kind, state in (
-        (Beat.VENTRICULAR, V),
-        (Beat.SECOND_VENTRICULAR, V),
-        (Beat.PACED, Q),
-        (Beat.BUNDLE, N),
-    ):
+    for kind, state in ((Beat.VENTRICULAR, V), (Beat.SECOND_VENTRICULAR, V), (Beat.PACED, Q)):
         if (kinds == kind).any() or (kind == Beat.VENTRICULAR and fusion.any()):
-            givers = [donor] if state == N else [p for p in (host, donor) if state in p.stock]
-            patient, pool, mix = focus(state, givers)
-            lay(patient, pool, kinds == kind, "QRS" if state == N else "wide", mix, 0)
+            patient, pool, mix = focus(state, [p for p in (host, donor) if state in p.stock])
+            lay(patient, pool, kinds == kind, "wide", mix, 0)
             if kind == Beat.VENTRICULAR:
                 lay(patient, pool, fusion, "wide", blend * mix, rng.uniform(-0.01, 0.02))
+    if (bundle := kinds == Beat.BUNDLE).any():
+        if rng.random() < 0.45:  # the QRS starts as it did, and a late part of the heart follows
+            lay(host, normal, bundle, "QRS", rng.uniform(0.6, 1) * same, 0)
+            late, delay_s = _rotation(rng) * rng.uniform(0.1, 0.4), rng.uniform(0.02, 0.05)
+            for spread_s in np.linspace(0, rng.uniform(0.015, 0.045), 4):
+                lay(host, normal, bundle, "QRS", late, delay_s + spread_s)
+        else:  # only its P wave and its timing say that it is conducted
+            patient, pool, mix = focus(N if rng.random() < 0.75 else V, [donor])
+            lay(patient, pool, bundle, "QRS", mix, 0)
     return out
 
 

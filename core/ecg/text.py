@@ -41,6 +41,8 @@ def read_text(path: Path, hints: Hints) -> Signals:
     time, unit = None, ""
     if timed:
         time, unit = table[timed[-1]], layout.units[timed[-1]]
+        if unit in ("min", "minutes", "h", "hours", "d", "days"):
+            raise BeliefscopeError(f"{path} gives its times in {unit}. Give them in s or ms.")
     elif clocks:
         time, unit = _seconds(table[clocks[0]], path), "s"
     rate_hz, resumed, placed = hints.rate_hz or layout.rate_hz, np.zeros(1, int), np.zeros(1)

@@ -35,7 +35,7 @@ from .resampling import RATE_HZ, resample
 from .splicing import Patient
 
 # At an effort of one.
-EXCERPTS, DETECTOR_STEPS, READER_STEPS, CVAE_STEPS = 6000, 10000, 6000, 5000
+EXCERPTS, DETECTOR_STEPS, READER_STEPS, CVAE_STEPS = 6000, 9000, 12000, 4000
 BEATLESS_SHARE = 0.12  # of the excerpts
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -35,7 +35,8 @@ class EcgWatchman:
         beats = zip(estimates.time_s.tolist(), estimates.state.tolist(), strict=True)
         changes = zip(conditions.time_s.tolist(), conditions.code.tolist(), strict=True)
         happenings = [(*beat, "beat") for beat in beats] + [(*each, "change") for each in changes]
-        for time_s, value, kind in sorted([*happenings, (latest_s, 0, "detection")]):
+        happenings.append((latest_s, 0, "detection"))
+        for time_s, value, kind in sorted(happenings, key=lambda each: each[0]):
             self._wait_until(time_s, limits)
             if kind == "change":
                 if self._condition in (GAP, FLAT):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..domains import Limit
-from ..ecg.classes import AF, CLEAR, CONDITIONS, FIBRILLATION, SHORTEST_AF_S, S, V
+from ..ecg.classes import AF, CONDITIONS, FIBRILLATION, SHORTEST_AF_S, SPOILT, S, V
 from ..ecg.domain import PAUSE
 from ..filtering.tables import Conditions, Table
 from ..spans import overlapping, runs_of
@@ -30,7 +30,8 @@ TITLES = {
     "unread": "Not analysed",
 }
 KINDS = list(TITLES)
-ECTOPIC = {"v_run": V, "v_couplet": V, "bigeminy": V, "trigeminy": V, "s_run": S, "s_couplet": S}
+RUNS = {"v_run": V, "v_couplet": V, "s_run": S, "s_couplet": S}  # and the state of their beats
+ECTOPIC = RUNS | {"bigeminy": V, "trigeminy": V}
 LIMITS = (PAUSE, Limit("af", "Shortest AF", "s", SHORTEST_AF_S, 5, 120, 5))
 CYCLES = 3  # of bigeminy or trigeminy, at least
 UNREAD_S = 5.0
@@ -96,26 +97,19 @@ def find_events(
 
 
 def ruled(events: Events, kind: str, rulings: Sequence[Ruling]) -> Events:
-    """Apply the rulings on one kind. An event that was ruled on stays, found again or not."""
+    """Apply the rulings on one kind. A rejected event stays listed, so that it can be restored."""
     for _, start_s, stop_s, status, resized in (each for each in rulings if each.kind == kind):
-        span = resized or (start_s, stop_s)
+        spans = np.array([(start_s, stop_s), resized or (start_s, stop_s)])
         # Pauses can share a beat, and a mark has no length.
-        inner = np.array(
-            [
-                (a + 0.05, b - 0.05) if b - a > 0.2 else (a - 0.05, b + 0.05)
-                for a, b in ((start_s, stop_s), span)
-            ]
-        )
-        meets = overlapping(inner, events.time_s, events.stop_s)
-        text = np.append(events.text[meets], "")[:1].astype(object)
-        if kind in ECTOPIC and status == CONFIRMED and not resized:  # it lives by its beats
+        margins = np.where(np.diff(spans) > 0.2, 0.05, -0.05) * [1, -1]
+        meets = overlapping(spans + margins, events.time_s, events.stop_s)
+        if status == CONFIRMED and (not resized or kind in RUNS):  # its beats say where it is
             events = replace(events, status=np.where(meets, status, events.status))
-            continue
-        if kind in ("v_run", "v_couplet", "s_run", "s_couplet") and resized:
-            events = replace(events, status=np.where(meets, CONFIRMED, events.status))
-            continue
-        own = Events(*(np.array([v]) for v in (*span, KINDS.index(kind), 0, 0, status)), text)  # type: ignore[call-arg]
-        events = Events.join([events[~meets], own])
+        else:
+            index, none = np.array([KINDS.index(kind)]), np.zeros(1, np.int8)
+            text = np.append(events.text[meets], "")[:1].astype(object)
+            own = Events(spans[1, :1], spans[1, 1:], index, none, none, none + status, text)
+            events = Events.join([events[~meets], own])
     return events
 
 
@@ -138,10 +132,8 @@ def _silences(
 ) -> Iterator[Spans]:
     """A pause is never across signal loss. One that the recording ends in needs no last beat."""
     edges = np.concatenate([[0], beats.time_s, [duration_s]])
-    spoilt = conditions.spans([c for c in range(len(CONDITIONS)) if c != CLEAR], duration_s)
-    ends_clear = (
-        len(beats) and beats.state[-1] >= 0 and not overlapping(spoilt, edges[-2:-1], edges[-1:])[0]
-    )
+    spoilt = overlapping(conditions.spans(SPOILT, duration_s), edges[-2:-1], edges[-1:])[0]
+    ends_clear = len(beats) and beats.state[-1] >= 0 and not spoilt
     read = np.append(np.isfinite(beats.interval_s), bool(ends_clear))
     paused = read & (np.diff(edges) >= pause_s)
     yield "pause", edges[:-1][paused], edges[1:][paused]

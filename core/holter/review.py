@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ..ecg import details
-from ..ecg.classes import AF, CLEAR, CONDITIONS, STATES, S
+from ..ecg.classes import AF, SPOILT, STATES, S
 from ..ecg.rhythm_chain import against_s, find_af
 from ..filtering.recursion import Chain
 from ..filtering.smoothing import smooth
@@ -126,9 +126,8 @@ class Review:
         found = base.details[:, details.FIBRILLATION]
         ruled = found.copy()
         for ruling in (each for each in edits.rulings if each.kind == AF):
-            ruled[within(np.array([ruling[1:3]]), base.time_s)] = (
-                ruling.status != REJECTED and not ruling.resized
-            )
+            stands = ruling.status != REJECTED and not ruling.resized
+            ruled[within(np.array([ruling[1:3]]), base.time_s)] = stands
             if ruling.resized:
                 ruled[within(np.array([ruling.resized]), base.time_s)] = 1
         log_likelihood[:, S] += against_s(ruled) - against_s(found)
@@ -149,18 +148,15 @@ class Review:
         def merged(column: np.ndarray, inserted: object) -> np.ndarray:
             return np.insert(column[kept], at, inserted, axis=0)  # type: ignore[call-overload]
 
-        time_s, state = (
-            merged(estimates.time_s, added_s),
-            merged(estimates.state.astype(np.int8), added_state),
-        )
+        time_s = merged(estimates.time_s, added_s)
+        state = merged(estimates.state.astype(np.int8), added_state)
         # Intervals are between the middles of the beats, which do not jump from wave to wave.
         interval_s = np.diff(time_s + merged(columns[:, details.MIDDLE_S], 0), prepend=np.nan)
         decided = merged(edits.given != UNTOUCHED, True)
-        spoilt = [code for code in range(len(CONDITIONS)) if code != CLEAR]
         refused = [r[1:3] for r in edits.rulings if r.kind == "pause" and r.status == REJECTED]
         spans = np.vstack(
             [
-                self.run.conditions.spans(spoilt, self.run.source.duration_s),
+                self.run.conditions.spans(SPOILT, self.run.source.duration_s),
                 np.reshape(edits.artefacts, (-1, 2)),
                 np.reshape(refused, (-1, 2)) + np.array([0.05, -0.05]),
             ]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ..ecg.classes import STATES
 from .edits import REJECTED, Entry, labelling
-from .events import ECTOPIC, KINDS
+from .events import ECTOPIC, KINDS, RUNS
 
 if TYPE_CHECKING:
     from .review import Findings
@@ -21,19 +21,16 @@ def ruling(
     that a resized run gains join it, and those that it loses are normal.
     """
     events, beats = findings.events, findings.beats
-    kind, span = (
-        KINDS[events.kind[index]],
-        (float(events.time_s[index]), float(events.stop_s[index])),
-    )
+    kind = KINDS[events.kind[index]]
+    span = float(events.time_s[index]), float(events.stop_s[index])
     entry: Entry = {"ruling": [kind, *span, status, resized], "labels": {}}
     if (state := ECTOPIC.get(kind)) is not None:
         own = beats.between(span[0] - 1e-3, span[1] + 1e-3)
-        own_s, letter = own.time_s[own.state == state], STATES[state]
+        restored = own.decided & (own.state < 0) & (events.status[index] == REJECTED)
+        own_s, letter = own.time_s[(own.state == state) | restored], STATES[state]
         changes = [("X" if status == REJECTED else letter, own_s)]
-        if resized:
-            changes = (
-                [] if "geminy" in kind else [("N", own_s), (letter, beats.between(*resized).time_s)]
-            )
+        if resized and kind in RUNS:
+            changes = [("N", own_s), (letter, beats.between(*resized).time_s)]
         for letter, time_s in changes:
             entry["labels"] |= labelling(letter, time_s)["labels"]
     return entry

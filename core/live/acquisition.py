@@ -54,7 +54,7 @@ class Acquisition(threading.Thread):
                 self.problem = redacted(str(error)) or type(error).__name__
                 if self._first.waits:  # opened again, it would start from its beginning
                     now_s = self.ring.head / self._first.info.rate_hz
-                    self._log.set("signal", now_s, f"Signal lost. {self.problem}")
+                    self._log.set("source", now_s, f"Signal lost. {self.problem}")
                     break
                 _close(device)
                 device = None

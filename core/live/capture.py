@@ -14,13 +14,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 import torch
 
 from ..analysis import describe_run
 from ..domains import get_domain
 from ..errors import BeliefscopeError
 from ..filtering.settings import FilterSettings
-from ..filtering.tables import Conditions, Estimates, Observations
+from ..filtering.tables import MISSING, Conditions, Estimates, Observations
 from ..models.model import Model
 from ..pipeline import Pipeline
 from ..progress import Progress, silent
@@ -85,10 +86,8 @@ class Capture:
         if out:
             check_free(out := Path(out))
         _rehearse(model, settings)
-        address, hints = (
-            source if isinstance(source, str) else source.info.address,
-            hints or Hints(),
-        )
+        address = source if isinstance(source, str) else source.info.address
+        hints, self._on_estimates = hints or Hints(), on_estimates
         device = connect(source, hints, progress) if isinstance(source, str) else source
         try:
             if device.info.kind != model.domain:
@@ -100,17 +99,11 @@ class Capture:
             self.profile = profile = pipeline.profile
             self.limits = limits_from(profile.limits, limits or {})
             self._input = Acquisition(device, lambda: connect(address, hints), self.log, duration_s)
-            self._ring, self._waits, self._on_estimates = (
-                self._input.ring,
-                device.waits,
-                on_estimates,
-            )
+            self._ring, self._waits = self._input.ring, device.waits
             self.source = LiveSource(device.info, secrets.token_hex(8), self._ring, self.log.diary)
             nothing = pipeline.front_end.feed(self._ring.read(0, 0))
-            self.shown = (
-                0.0,
-                Recent(nothing, pipeline.filter.step(nothing)),
-            )  # the time, and all by it
+            # How far the filter has come, in seconds, and what it has made of the latest samples.
+            self.shown = 0.0, Recent(nothing, pipeline.filter.step(nothing))
             self.kept_s = 0.0  # how far back `shown` goes
             self._recorder = None
             if out:
@@ -216,7 +209,11 @@ class Capture:
             self.log.set("filter", start_s, f"The filter failed ({type(error).__name__})")
             self.log.add("skipped", start_s, head / self._rate_hz, "Not filtered")
             self.pipeline.restart(head, self.pipeline.filter.settings, {})
-            self._reported, self.shown = 0, (head / self._rate_hz, self.shown[1])
+            span = np.array([start_s, now_s := head / self._rate_hz])
+            self._report(
+                self.shown[1].estimates[:0], Conditions(span, np.int8(MISSING) * (span < now_s))
+            )
+            self._reported, self.shown = 0, (now_s, replace(self.shown[1], condition=0))
             self._release()
             time.sleep(0.5)
 
@@ -247,13 +244,7 @@ class Capture:
         estimates, now_s = pipeline.filter.step(observations), pipeline.fed / self._rate_hz
         conditions: Conditions = front_end.conditions[self._reported :]
         self._reported += len(conditions)
-        moments = self._watchman.update(
-            estimates, conditions, front_end.latest_s, now_s, self.limits
-        )
-        if (recorder := self._recorder) and recorder.is_alive():
-            if len(estimates) or len(conditions):
-                recorder.results.append((estimates, conditions))
-            recorder.alarms.extend(round(time_s * self._rate_hz) for time_s in moments)
+        self._report(estimates, conditions)
         recent = self.shown[1]
         if len(estimates):
             recent = recent.extended(observations, estimates, now_s - self.kept_s)
@@ -264,6 +255,15 @@ class Capture:
         if len(estimates):
             self._on_estimates(estimates)
 
+    def _report(self, estimates: Estimates, conditions: Conditions) -> None:
+        """To the alarms and the recording."""
+        latest_s, now_s = self.pipeline.front_end.latest_s, self.pipeline.fed / self._rate_hz
+        moments = self._watchman.update(estimates, conditions, latest_s, now_s, self.limits)
+        if (recorder := self._recorder) and recorder.is_alive():
+            if len(estimates) or len(conditions):
+                recorder.results.append((estimates, conditions))
+            recorder.alarms.extend(round(time_s * self._rate_hz) for time_s in moments)
+
     def _release(self) -> None:
         """Let go of the samples that have been filtered."""
         if self._recorder:
@@ -273,13 +273,9 @@ class Capture:
 
     def _watch_the_device(self) -> None:
         now_s, clock = self._ring.head / self._rate_hz, self._input.clock
-        problem = self._input.problem
-        lost = self._silence() and not self._waits and not self._ring.closed
-        self.log.set(
-            "signal",
-            now_s,
-            f"Signal lost. {problem[:1].upper()}{problem[1:]}".strip() if lost else "",
-        )
+        lost = bool(self._silence()) and not self._waits and not self._ring.closed
+        why = (problem := self._input.problem)[:1].upper() + problem[1:]
+        self.log.set("signal", now_s, f"Signal lost. {why}".strip() * lost)
         elapsed_s = time.monotonic() - self._started
         fast = clock.ahead_s > max(WRONG_RATE * elapsed_s, 2)
         true_hz = self._rate_hz * (1 + clock.ahead_s / elapsed_s)

@@ -90,19 +90,15 @@ class Recorder(threading.Thread):
     def _write(self) -> bool:
         """Returns whether there were samples."""
         ring, file, before = self._ring, self.file, self.file.length
-        results, events, head = _drained(self.results), _drained(self._events), ring.head
+        results, head = _drained(self.results), ring.head
         self._need(0)
         file.add_files(_drained(self._acquisition.files))
         committed_at, step = time.monotonic(), max(BYTES_AT_ONCE // self._sample_bytes, 1)
-        while file.length < (
-            end := head if self.keeps_all else min(head, self.filtered - self._around)
-        ):
-            start, stop, held = next(ring.gaps.split(file.length, int(end)))
-            stop, wanted = (
-                (stop, False)
-                if held is None
-                else self._wanted(start, min(stop, start + step), stop)
-            )
+        while file.length < (end := self._decided(head)):
+            start, stop, held = next(ring.gaps.split(file.length, end))
+            wanted = held is not None
+            if wanted:
+                stop, wanted = self._wanted(start, min(stop, start + step), stop)
             if not wanted:
                 file.add_gap(stop - start)
             elif self._device.folder:
@@ -117,10 +113,14 @@ class Recorder(threading.Thread):
         if results:
             file.add_table("estimates", Estimates.join([pair[0] for pair in results]))
             file.add_table("conditions", Conditions.join([pair[1] for pair in results]))
-        file.add_events(events)
+        file.add_events(_drained(self._events))
         file.commit()
         self._forecast()
         return file.length > before
+
+    def _decided(self, head: int) -> int:
+        """How far it is known which samples to keep."""
+        return head if self.keeps_all else int(min(head, self.filtered - self._around))
 
     def _forecast(self) -> None:
         """From the raw samples' rate, or from how fast the file has grown if that is faster."""

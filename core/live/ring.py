@@ -9,7 +9,7 @@ import numpy as np
 from ..streams.gaps import Gaps, blank
 from ..streams.source import SourceInfo
 
-LARGEST_BYTES, LONGEST_S, FEWEST = 2**28, 600, 16
+LARGEST_BYTES, LONGEST_S, FEWEST = 2**28, 3600, 16
 
 
 class Ring:

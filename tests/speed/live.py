@@ -25,7 +25,7 @@ from core.streams.source import ArraySource
 from tests.live_support import outlet
 from tests.support import whole
 
-SECONDS = 60
+SECONDS = 100
 
 
 def measure(address, folder):

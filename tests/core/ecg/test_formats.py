@@ -195,6 +195,7 @@ def test_rows_stamped_a_packet_at_a_time_keep_their_rate_and_their_gaps(tmp_path
             BeliefscopeError,
             "thousands|not like",
         ),
+        (LAYOUTS["plain"].replace("time_s", "time (min)"), BeliefscopeError, "in min"),
         ("time,x,y\n" + rows("{:.6f},{},1", TIME_S, LEAD), BeliefscopeError, "holds no ECG"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "",

@@ -1,5 +1,8 @@
 """The shipped model on signals whose right answer is known."""
 
+import tracemalloc
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -13,7 +16,7 @@ from core.ecg.rhythm_chain import find_af
 from core.ecg.simulator import SimulatedEcg
 from core.evaluation.matching import truth_at
 from core.evaluation.metrics import Tally
-from core.streams.source import Labels
+from core.streams.source import ArraySource, Labels
 from tests.support import causal, simulated, whole
 
 SAMPLES, LABELS = simulated(120)
@@ -159,16 +162,17 @@ def test_a_change_of_lead_midway_is_got_over(model):
     assert len(found.between(90, 180)) == pytest.approx(len(labels.time_s), abs=1)
 
 
-def test_real_ventricular_beats_held_for_ten_minutes_do_not_become_normal(model, data):
+@pytest.mark.parametrize("record", ["119", "223"], ids=["one shape", "several shapes"])
+def test_real_ventricular_beats_held_for_ten_minutes_do_not_become_normal(model, data, record):
     """Real beats of a training record, laid end to end at 150 a minute."""
-    source = open_source(data / "mitdb" / "119.hea")
+    source = open_source(data / "mitdb" / record)
     samples, labels = whole(source)[:, 0], source.labels
     peaks = np.rint(labels.time_s[labels.state == V][1:-1] * 360).astype(int)
     beats = signal.detrend(samples[np.resize(peaks, 1500)[:, None] + np.arange(-44, 100)])
     run = (beats - np.linspace(beats[:, 0], beats[:, -1], 144, axis=1)).ravel()
 
     # With no normal beat ever seen, there is only their own shape and rate to go on.
-    for lead_in, allowed in ((samples[: 60 * 360], 0), (samples[:1], 0.015)):
+    for lead_in, allowed in ((samples[: 60 * 360], 0.01 * (record == "223")), (samples[:1], 0.015)):
         found = causal(model, np.concatenate([lead_in, run + lead_in[-1]]))
         during = found.between(len(lead_in) / 360 + 5, np.inf)
         assert len(during) > 1450
@@ -195,6 +199,26 @@ def test_the_order_polarity_and_number_of_the_leads_change_little(model):
     twelve = samples @ np.random.default_rng(0).normal(size=(2, 12))
     for leads in (samples, -samples[:, ::-1], twelve):
         assert score(causal(model, leads)).accuracy > 0.95
+
+
+def test_hours_of_noise_come_to_an_end_with_nothing_normal(model):
+    noise = {"muscle": 0.3, "motion": 0.3}
+    assert N not in causal(model, np.zeros((2 * 3600 * 128, 2)), 128, noise=noise).state
+
+
+def test_a_long_recording_is_never_held_in_memory(model):
+    """Beats are few here, so that what is measured is the samples."""
+    half_minute = signal.resample_poly(whole(TWO_LEADS)[: 30 * 360], 50, 9).astype(np.float32)
+    info = replace(TWO_LEADS.info, rate_hz=2000, samples=2000 * 4 * 3600)
+    source = ArraySource(info, half_minute)
+    source.read = lambda start, stop: half_minute.take(np.arange(start, stop), axis=0, mode="wrap")
+
+    tracemalloc.start()
+    analyze(source, model)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+
+    assert peak < 8 * info.samples / 4
 
 
 def test_tall_t_waves_are_not_beats(model):

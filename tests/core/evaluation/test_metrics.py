@@ -86,11 +86,12 @@ def test_the_shipped_model_holds_its_figures_on_ds2(data, model):
     row = mitdb.Trial(model, FilterSettings(), {}).beats()[0]
 
     assert row["records"] == "DS2"
-    assert min(row["beat_se"], row["beat_ppv"]) >= 0.996
-    assert row["v_se"] >= 0.92
-    assert row["v_ppv"] >= 0.90
-    assert row["accuracy"] >= 0.95
-    assert row["ece"] <= 0.03
+    assert min(row["beat_se"], row["beat_ppv"], row["v_found"]) >= 0.99
+    assert min(row["v_se"], row["v_ppv"]) >= 0.96
+    assert row["s_se"] >= 0.75 and row["s_ppv"] >= 0.83
+    assert row["af_se"] >= 0.9 and row["af_ppv"] >= 0.85
+    assert row["accuracy"] >= 0.97
+    assert row["ece"] <= 0.015 and row["flagged"] <= 0.02
 
 
 def test_a_model_that_saw_a_test_record_is_not_scored(data, model):

@@ -96,6 +96,8 @@ def test_events_can_be_confirmed_rejected_and_resized(run):
     assert [len(after.events.of(kind)) for kind in ("v_run", "pause", "fastest")] == [0, 0, 1]
     assert after.totals.artefact == before.totals.artefact + vt.beats[0] + 1
     assert after.events.of("fastest").bpm[0] < before.events.of("fastest").bpm[0]
+    again = review.edit(ruling(after, first(after, "v_run"), CONFIRMED))
+    assert again.totals.counts[V] == longer.totals.counts[V] and len(again.events.of("v_run")) == 1
     shorter = review.edit(ruling(after, first(after, "af"), CONFIRMED, (480.0, 500.0)))
     assert shorter.events.of("af").length_s.tolist() == [20]
     assert shorter.totals.variability.rmssd > 1.5 * after.totals.variability.rmssd

@@ -150,6 +150,7 @@ def test_the_recording_and_the_filter_outlive_a_failure_of_the_filter(model, tmp
         capture.wait(60)
 
     assert len(read_run(tmp_path / "a.h5").estimates.between(20, 40)) > 15
+    assert not any(text.startswith(("Pause", "Asystole")) for text in texts(capture.log.recent))
     np.testing.assert_array_equal(whole(open_source(tmp_path / "a.h5")), ECG.read(0, 14400))
 
 

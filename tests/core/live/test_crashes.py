@@ -8,6 +8,9 @@ import numpy as np
 import pytest
 
 from core import open_source, read_run
+from core.ecg.classes import V
+from core.holter.edits import labelling
+from core.holter.opening import open_review
 from core.meltpool.annotations import save_mark
 from core.streams.source import fingerprint
 from tests.core.live.kills import source_for
@@ -37,3 +40,7 @@ def test_after_a_hundred_random_kills_each_file_has_all_but_its_last_second(tmp_
         if source.info.kind == "meltpool" and source.info.samples > 9:
             save_mark(fingerprint(source), 2, 9, "pore")
             assert len(open_source(path).labels.state) == 7
+        elif source.info.duration_s > 2.8:
+            review = open_review(source, str(path))
+            review.edit(labelling("V", review.findings.beats.time_s[:1]))
+            assert open_review(open_source(path), str(path)).findings.totals.counts[V] >= 1

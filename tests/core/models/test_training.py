@@ -1,6 +1,7 @@
 """Training and calibration on a made-up domain whose posterior has a closed form."""
 
 import numpy as np
+import pytest
 import torch
 
 from core import FilterSettings
@@ -26,7 +27,8 @@ def recording(rng, count=3000):
     return Recording(Observations(time_s, *columns), state)
 
 
-def test_a_trained_filter_approaches_the_exact_posterior():
+@pytest.mark.parametrize("device", ["cpu"] + ["cuda"] * torch.cuda.is_available())
+def test_a_trained_filter_approaches_the_exact_posterior(device):
     rng = np.random.default_rng(0)
     *recordings, test = (recording(rng) for _ in range(5))
     examples = Examples.join(
@@ -37,7 +39,7 @@ def test_a_trained_filter_approaches_the_exact_posterior():
     def train(held_out, task):
         left_out.append(held_out)
         allowed = ~np.isin(examples.group, held_out)
-        cvae = train_cvae(examples, allowed, chain, 150, 0, torch.device("cpu"), "", silent)
+        cvae = train_cvae(examples, allowed, chain, 150, 0, torch.device(device), "", silent)
         return Model("toy", ("a", "b"), cvae, chain, -np.inf, {}, {}, {})
 
     model, held_out = cross_validate(len(recordings), 2, train, lambda _, i: recordings[i])
