@@ -9,6 +9,7 @@ import numpy as np
 from .domains import get_domain
 from .errors import BeliefscopeError
 from .evaluation.matching import truth_at
+from .filtering.device import cores_shared
 from .filtering.settings import FilterSettings
 from .filtering.tables import MISSING, Estimates
 from .inputs import load_model
@@ -50,7 +51,8 @@ def analyze(
     # A slow method gets short chunks, so that it reports progress and can be cancelled.
     stride = min(2**19, 2**12 * pipeline.filter.rows_at_once, info.samples_in(2**26))
     stops = [*range(stride, info.samples, stride), info.samples]
-    with ThreadPoolExecutor(1) as ahead:  # the next chunk is observed while this one is filtered
+    # The next chunk is observed while this one is filtered. For video that is nearly all the work.
+    with cores_shared(1 if len(info.frame_shape) == 2 else 2), ThreadPoolExecutor(1) as ahead:
         coming = ahead.submit(pipeline.observe, source, stops[0])
         for done, stop in enumerate(stops, 1):
             progress(f"Analysing {info.name}", (done - 1) / len(stops))

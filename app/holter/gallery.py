@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtWidgets import QWidget
 
 from core.ecg.classes import TITLES
 from core.holter.families import MIXED
@@ -16,7 +17,7 @@ from core.streams.source import Source
 from ..ecg.paper import level, pen, stroke
 from ..panels.timeplot import write
 from ..window.theme import colour, state_colour, theme
-from .focus import Focus, View
+from .focus import Focus
 from .strips import LETTERS
 
 if TYPE_CHECKING:
@@ -26,9 +27,10 @@ WIDTH, HEIGHT, HEAD = 118, 150, 18
 OVERLAID, BEFORE_S, AFTER_S, LEADS = 16, 0.26, 0.42, 2
 
 
-class Gallery(View):
+class Gallery(QWidget):
     def __init__(self, focus: Focus) -> None:
-        super().__init__(focus)
+        super().__init__()
+        self.focus, self._marked = focus, focus.family
         self._windows: dict[float, np.ndarray] = {}  # by the beat's time
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setAccessibleName("Shape families")
@@ -36,6 +38,7 @@ class Gallery(View):
             "Click a family, step through it with Left and Right, and relabel it all with a letter"
         )
         focus.found.connect(self._fit)
+        focus.moved.connect(self._follow)
 
     @property
     def families(self) -> list[Family]:
@@ -82,6 +85,12 @@ class Gallery(View):
 
     def _fit(self) -> None:
         self.setMinimumHeight(HEIGHT * -(-len(self.families) // self._across))
+        self.update()
+
+    def _follow(self) -> None:
+        if self.focus.family is not self._marked:
+            self._marked = self.focus.family
+            self.update()
 
     def _take(self, windows: dict[float, np.ndarray]) -> None:
         self._windows = dict(list(self._windows.items())[-4000:]) | windows

@@ -1,7 +1,8 @@
 """Running a function of rows on the CPU or the GPU, with as little overhead as each allows."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -27,6 +28,17 @@ def choose_device(name: str) -> torch.device:
 
 def device_title(device: torch.device) -> str:
     return f"GPU: {torch.cuda.get_device_name(device)}" if device.type == "cuda" else "CPU"
+
+
+@contextmanager
+def cores_shared(ways: int) -> Iterator[None]:
+    """This thread, and those that it starts meanwhile, each take a share of torch's threads."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(max(threads // ways, 1))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def replayable(work: Callable[[], Tensor]) -> Callable[[], Tensor]:
