@@ -71,7 +71,9 @@ def analyze(
             f"No {profile.noun}s were found: it is flat, missing, noise, or another kind of signal."
         )
     return replace(
-        describe_run(source, pipeline, estimates if causal else pipeline.smooth(estimates)),
+        describe_run(
+            source, pipeline, estimates if causal else pipeline.smooth(estimates, spend=True)
+        ),
         reference_times=reference_times,
         truth=truth_at(estimates.time_s, labels, profile.match_s),
     )

@@ -119,7 +119,7 @@ class Domain(Protocol):
     ) -> FrontEnd: ...
 
     def with_hindsight(self, model: Model, estimates: Estimates) -> Estimates:
-        """Revise the likelihoods, flags and details of a whole recording, before smoothing."""
+        """Revise a whole recording's likelihoods and flags, and in place its large `details`."""
 
     def to_signal(
         self, observations: Observations, values: np.ndarray

@@ -79,8 +79,12 @@ class Pipeline:
         """The estimates still owed when the recording ends."""
         return self.filter.step(self.front_end.finish())
 
-    def smooth(self, estimates: Estimates) -> Estimates:
-        """Revise all the estimates of a recording by what came after each."""
+    def smooth(self, estimates: Estimates, spend: bool = False) -> Estimates:
+        """Revise all the estimates of a recording by what came after each.
+
+        To `spend` the given ones saves memory, and leaves their `details` changed.
+        """
         if estimates.smoothed or not len(estimates):
             return replace(estimates, smoothed=True)
-        return smooth(self.filter.chain, self.domain.with_hindsight(self.filter.model, estimates))
+        own = estimates if spend else replace(estimates, details=estimates.details.copy())
+        return smooth(self.filter.chain, self.domain.with_hindsight(self.filter.model, own))

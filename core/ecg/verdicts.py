@@ -30,17 +30,18 @@ def is_false(verdicts: np.ndarray) -> np.ndarray:
 @torch.inference_mode()
 def with_hindsight(reader: RhythmReader, estimates: Estimates) -> Estimates:
     """Exchange the reader's causal evidence for what it says once it has seen what followed."""
-    traits, reach = torch.from_numpy(estimates.details[:, details.TRAITS]), sum(AROUND)
-    parts = []
+    columns, reach, parts = estimates.details, sum(AROUND), []
+    traits = torch.from_numpy(columns[:, details.TRAITS])
+    change = np.empty_like(estimates.log_belief)
     for start in range(0, len(traits), ROWS_AT_ONCE):
-        lead_in = min(start, reach)
-        stretch = traits[start - lead_in : start + ROWS_AT_ONCE + reach]
+        rows, lead_in = slice(start, start + ROWS_AT_ONCE), min(start, reach)
+        stretch = traits[start - lead_in : rows.stop + reach]
         parts.append(reader.hindsight(stretch)[lead_in : lead_in + ROWS_AT_ONCE].numpy())
-    verdicts, revised = np.concatenate(parts), estimates.details.copy()
-    revised[:, details.FIBRILLATION] = smooth_rhythm(verdicts[:, FIBRILLATING])
-    change = evidence(verdicts, revised[:, details.FIBRILLATION])
-    change -= evidence(reader.verdict(traits).numpy(), estimates.details[:, details.FIBRILLATION])
+        causal = reader.verdict(traits[rows]).numpy()
+        change[rows] = -evidence(causal, columns[rows, details.FIBRILLATION])
+    verdicts = np.concatenate(parts)
+    columns[:, details.FIBRILLATION] = smooth_rhythm(verdicts[:, FIBRILLATING])
+    change += evidence(verdicts, columns[:, details.FIBRILLATION])
+    change += estimates.log_likelihood
     flag = np.where(is_false(verdicts), np.uint8(Flag.ARTEFACT), estimates.flag)
-    return replace(
-        estimates, log_likelihood=estimates.log_likelihood + change, details=revised, flag=flag
-    )
+    return replace(estimates, log_likelihood=change, flag=flag)

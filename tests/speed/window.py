@@ -91,10 +91,10 @@ def main():
     print(f"window visible in {window_s:.2f} s, first estimates in {estimates_s:.2f} s")
     with tempfile.TemporaryDirectory() as folder:
         record = Path(folder) / "days.hea"
-        command = ["main.py", "simulate", "ecg", "--duration", "345600", "--out", record]
+        command = ["main.py", "simulate", "ecg", "--duration", "172800", "--out", record]
         subprocess.run([sys.executable, *command], check=True, stdout=subprocess.DEVNULL)
         collector = prepare(QApplication([]), "dark")
-        window = MainWindow(Controls("", playing=True))
+        window = MainWindow(Controls("", review=False))
         window.show()
         window.open([str(record)])
         settle(monitor := window.monitor)
