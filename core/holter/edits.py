@@ -87,7 +87,7 @@ class Edits:
                 edits.strips[strip[0]] = strip[1]
             edits.form = replace(edits.form, **entry.get("form", {}))
             edits.limits |= entry.get("limits", {})
-            edits.signature = Signature(*signed) if (signed := entry.get("signed")) else None
+            edits.signature = Signature._make(entry["signed"]) if "signed" in entry else None
         edits.strips = {at: text for at, text in sorted(edits.strips.items()) if text is not None}
         return edits
 

@@ -96,7 +96,7 @@ def main():
         collector = prepare(QApplication([]), "dark")
         window = MainWindow(Controls("", review=False))
         window.show()
-        window.open([str(record)])
+        window.open([str(record)], as_launched=True)
         settle(monitor := window.monitor)
         print(f"real time: {frames(monitor, 5)}")
         for method in ("gbf-langevin", "gbf"):
