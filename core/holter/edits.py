@@ -79,8 +79,8 @@ class Edits:
                     t: s for t, s in edits.inserted.items() if not span[0] <= t / 1000 < span[1]
                 }
                 edits.artefacts.append(span)
-            if ruling := entry.get("ruling"):
-                edits.rulings.append(Ruling(*ruling))
+            if "ruling" in entry:
+                edits.rulings.append(Ruling(*entry["ruling"]))
             if mark := entry.get("diary"):
                 edits.diary.append(tuple(mark))
             if strip := entry.get("strip"):
