@@ -74,7 +74,7 @@ class Edits:
             for letter, times in entry.get("labels", {}).items():
                 edits._label(time_s, np.array(times, np.int64), CODES[letter])
             if span := entry.get("artefact"):
-                edits.given[slice(*np.searchsorted(time_s, span))] = ARTEFACT
+                edits.given[(span[0] <= time_s) & (time_s < span[1])] = ARTEFACT
                 edits.inserted = {
                     t: s for t, s in edits.inserted.items() if not span[0] <= t / 1000 < span[1]
                 }
