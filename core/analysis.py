@@ -60,6 +60,8 @@ def analyze(
             if done < len(stops):
                 coming = ahead.submit(pipeline.observe, source, stops[done])
             parts.append(pipeline.filter.step(observations))
+            if done % 128 == 0:  # memory in many small pieces would never be given back
+                parts[-128:] = [Estimates.join(parts[-128:])]
             if on_partial and done.bit_count() == 1 and done < len(stops):
                 so_far = describe_run(source, pipeline, Estimates.join(parts))
                 on_partial(replace(so_far, source=replace(info, samples=stop)))

@@ -5,16 +5,15 @@ import sys
 
 import torch
 
-from core import FilterSettings, analyze, load_model
+from core import FilterSettings, load_model
 from core.ecg.simulator import SimulatedEcg
 from core.filtering.filter import Filter
-from core.streams.source import ArraySource
 from tests.reference import PlainAlgorithm1
 from tests.speed import median_seconds
 from tests.support import observe, whole
 
 
-def measure(model, device, source, observations):
+def measure(model, device, observations):
     def per_row(method, rows, at_once, repeats):
         gbf = Filter(model, FilterSettings(method, device=device))
         parts = [observations[start : start + at_once] for start in range(0, rows, at_once)]
@@ -29,8 +28,6 @@ def measure(model, device, source, observations):
         "gbf, one observation": per_row("gbf", 300, 1, 7),
         "gbf, half an hour at once": per_row("gbf", 2250, 2250, 7),
         "gbf, a day at once": per_row("gbf", count, count, 3),
-        "a day from raw samples": median_seconds(lambda: analyze(source, model, settings), 3)
-        / count,
     }
     print(f"\n{Filter(model, settings).device_title}, {torch.get_num_threads()} threads")
     for name, seconds in times.items():
@@ -39,10 +36,9 @@ def measure(model, device, source, observations):
 
 def main():
     model, day = load_model(), SimulatedEcg(seed=11, duration_s=86400)
-    source = ArraySource(day.info, whole(day))
-    observations = observe(model, source.samples)
+    observations = observe(model, whole(day))
     for device in sys.argv[1:] or ["cpu"] + ["cuda"] * torch.cuda.is_available():
-        measure(model, device, source, observations)
+        measure(model, device, observations)
 
 
 if __name__ == "__main__":
