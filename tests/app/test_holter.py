@@ -67,7 +67,7 @@ def test_the_keys_edit_and_the_edits_come_back_with_the_recording(reviewing, pre
     tab, before = window.page, window.page.focus.findings
     tab.focus.go(570, 1)
 
-    assert press(tab, Key.Key_Q).totals.counts[Q] == before.totals.counts[Q] + 1
+    assert press(tab, Key.Key_Q).beats.state[tab.focus.row] == Q
     assert (
         len(press(tab, Key.Key_Right, Key.Key_Right, Key.Key_Delete).beats) == len(before.beats) - 1
     )

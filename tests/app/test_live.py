@@ -79,8 +79,8 @@ def test_scrolling_back_marks_and_sliders_leave_the_capture_and_its_alarms_alone
 
     console.buttons["Stop"].click()
 
-    qtbot.waitUntil(lambda: bool(window.monitor and window.monitor.recording), timeout=PATIENCE_MS)
-    assert not window.monitor.console
+    qtbot.waitUntil(lambda: bool(window.page and window.page.settled), timeout=PATIENCE_MS)
+    assert window.page.focus.findings.events.of("diary").text.tolist() == ["=dizzy <b>"]
     np.testing.assert_array_equal(open_source(tmp_path / "a.h5").read(0, 14400), ECG.read(0, 14400))
 
 
