@@ -71,7 +71,7 @@ def test_a_few_fast_langevin_steps_are_exactly_the_plain_ones(model, beats, monk
     )
     for row in (9, 10, 25):
         beat = beats[row : row + 1]
-        context = model.cvae.log_context(Inputs.of(beat))[0].numpy()
+        context = model.cvae.log_context(Inputs.of(beat))[0].numpy() + beat.evidence[0]
         found = np.exp(sampler(beat, np.log(prior) + context))
         expected = PlainAlgorithm1(model.cvae, model.chain).update(beat, prior, steps=4)
         np.testing.assert_allclose(found, expected, atol=2e-3)
