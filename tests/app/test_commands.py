@@ -185,7 +185,8 @@ def test_bad_input_gives_one_clear_line(cli, tmp_path, monkeypatch, line, messag
     assert message in cli(line, fails=True)
 
 
-def test_train_makes_a_model_that_analyze_can_use(cli, tmp_path):
+def test_train_makes_a_model_that_analyze_can_use(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("core.ecg.reader_training.BATCH", 4)
     for seed in range(3):
         cli(f"simulate ecg --out in/patient{seed} --seed {seed} --duration 300")
 
