@@ -25,12 +25,16 @@ COMMANDS = {
     "train": "train a model on labelled recordings",
     "simulate": "write a labelled, simulated recording",
     "report": "write the Holter or build report of a run",
-    "evaluate": "score a model on a public test set",
+    "evaluate": "score methods on a public test set",
     "fetch": "download a public data set into the data folder",
 }
 INPUT = (
     "an ECG (WFDB, EDF, BDF, ISHNE, CSV), a video, a folder of frames, a run file, demo:ecg, "
-    "demo:holter, demo:meltpool or physionet://mitdb/1.0.0/233"
+    "demo:holter, demo:meltpool, demo:mnist, demo:fashion-mnist or physionet://mitdb/1.0.0/233"
+)
+EXPERIMENTS = (
+    *("gaussian-mixture", "mnist", "fashion-mnist", "mitdb-38-10"),
+    *("mitdb", "mitdb-noise", "mitdb-review", "meltpool"),
 )
 LIVE = "lsl://NAME, serial://PORT, camera://0, rtsp://..., genicam://ID or watch://FOLDER"
 
@@ -96,6 +100,9 @@ def _window_parser() -> Parser:
         action=argparse.BooleanOptionalAction,
         help="open an ECG for review; default: from an hour long",
     )
+    parser.add_argument(
+        "--compare", type=_methods, default=[], metavar="A,B,C", help="show methods side by side"
+    )
     parser.add_argument("--theme", choices=("dark", "light"))
     parser.add_argument("--version", action="version", version=f"beliefscope {VERSION}")
     _add_hints(parser)
@@ -155,9 +162,22 @@ def _command_parser(name: str) -> Parser:
             add("--seed", type=int, default=0)
             add("--duration", type=float, metavar="SECONDS")
         case "evaluate":
-            add("experiment", choices=("mitdb", "mitdb-noise", "mitdb-review", "meltpool"))
+            add("experiment", choices=EXPERIMENTS)
+            add("--out", type=Path, metavar="DIR", help="for <experiment>.json and its plots")
+            add("--method", type=_methods, action="extend", help=f"any of {','.join(METHODS)}")
+            add(
+                "--noise",
+                type=_noises,
+                action="extend",
+                default=[],
+                help="levels of the experiment's noise, as 0,0.1; or kinds, as muscle=0.2",
+            )
+            add("--seeds", type=int, default=3, metavar="N", help="of the paper's experiments")
+            add("--effort", type=float, default=TrainingPlan.effort, help="scales their training")
+            add("--threshold", type=float, help="of the set; the paper's experiments use 0.75")
+            _add_tuning_options(parser)
         case "fetch":
-            add("dataset", metavar="DATASET", help="mitdb, svdb or nstdb")
+            add("dataset", metavar="DATASET", help="mitdb, svdb, nstdb, mnist or fashion-mnist")
     if name in ("info", "evaluate"):
         add("--json", action="store_true", help="print JSON")
     if name in ("info", "analyze", "record", "train"):
@@ -165,6 +185,7 @@ def _command_parser(name: str) -> Parser:
     if name in ("analyze", "evaluate"):
         add("--causal", action="store_true", help="do not smooth: estimate as a live run would")
         add("--beats", choices=("detect", "reference"), default="detect", help="where beats are")
+    if name == "analyze":
         _add_filter_options(parser)
     return parser
 
@@ -195,18 +216,35 @@ def _add_shared_options(parser: Parser) -> None:
 def _add_filter_options(parser: Parser, noise: bool = True) -> None:
     add = parser.add_argument
     add("--method", choices=METHODS, default=FilterSettings.method)
-    add("--prior-weight", type=float, default=FilterSettings.prior_weight, metavar="W")
     add("--threshold", type=float, default=FilterSettings.threshold, help="of the uncertainty set")
-    add("--particles", type=int, metavar="N")
     if noise:
         example = "like muscle=0.2,dropout=5"
         add("--noise", type=_levels, default={}, help=f"a level of white noise, or {example}")
+    _add_tuning_options(parser)
+
+
+def _add_tuning_options(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--prior-weight", type=float, default=FilterSettings.prior_weight, metavar="W")
+    add("--particles", type=int, metavar="N")
     _add_shared_options(parser)
 
 
-def _levels(text: str) -> dict[str, float]:
+def _methods(text: str) -> list[str]:
+    methods = [name.strip().lower() for name in text.split(",")]
+    if unknown := set(methods) - set(METHODS):
+        raise argparse.ArgumentTypeError(f"{unknown.pop()} is not one of {', '.join(METHODS)}")
+    return methods
+
+
+def _noises(text: str) -> list[dict[str, float]]:
+    """A bare level has no name, and is a run of its own."""
+    return [_levels(each, bare="") for each in ([text] if "=" in text else text.split(","))]
+
+
+def _levels(text: str, bare: str = "white") -> dict[str, float]:
     terms = (term.rpartition("=") for term in text.split(","))
     try:
-        return {name.strip().lower() or "white": float(level) for name, _, level in terms}
+        return {name.strip().lower() or bare: float(level) for name, _, level in terms}
     except ValueError:
         raise argparse.ArgumentTypeError("write it like NAME=0.2,OTHER=5") from None

@@ -17,7 +17,9 @@ def check_replaceable(path: Path, start: bytes = b"%PDF") -> None:
     if path.exists():
         with path.open("rb") as existing:
             if existing.read(len(start)) != start:
-                raise BeliefscopeError(f"{path} exists and is not a report. Choose another name.")
+                raise BeliefscopeError(
+                    f"{path} exists and is not an earlier result. Choose another name."
+                )
 
 
 @contextmanager

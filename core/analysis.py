@@ -39,7 +39,7 @@ def analyze(
     info = source.info
     if info.live:
         raise BeliefscopeError("The capture is still running. Stop it first.")
-    model = model or load_model(domain=info.kind)
+    model = model or load_model(None, info.kind, info.dataset)
     if model.domain != info.kind:
         raise BeliefscopeError(f"This is a model for {model.domain}, not for {info.kind}.")
     labels = get_domain(info.kind).labels(source, model)

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from .streams.noise import NoiseKind
     from .streams.source import Hints, Labels, Source, SourceInfo
 
-DOMAINS = ("ecg", "meltpool")  # each is a package here, whose module `domain` holds DOMAIN
+DOMAINS = ("ecg", "meltpool", "images")  # each is a package whose module `domain` holds DOMAIN
 
 
 class FrontEnd(Protocol):

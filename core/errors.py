@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 
 class BeliefscopeError(Exception):
@@ -14,6 +15,14 @@ class UnknownRateError(BeliefscopeError):
 
 class UnknownUnitError(BeliefscopeError):
     """The signal's unit is not stated, or cannot be right."""
+
+
+class MissingDataError(BeliefscopeError):
+    """A public data set has not been downloaded."""
+
+    def __init__(self, path: Path, dataset: str, megabytes: int) -> None:
+        super().__init__(f"{path} is missing. Run: beliefscope fetch {dataset}")
+        self.dataset, self.megabytes = dataset, megabytes
 
 
 class ChoiceNeededError(BeliefscopeError):

@@ -12,6 +12,7 @@ from .domains import all_domains, get_domain
 from .errors import BeliefscopeError
 from .live.addresses import redacted, scheme_of
 from .paths import ASSETS
+from .progress import Progress
 from .streams.captured import CapturedSource
 from .streams.runfile import is_run_file, read_run
 from .streams.source import Hints, Source, fingerprint
@@ -73,11 +74,20 @@ def expand_folders(addresses: Sequence[str]) -> list[str]:
     return expanded
 
 
-def load_model(path: str | os.PathLike[str] | None = None, domain: str = "ecg") -> Model:
-    """The model in a file, or the one shipped for the domain."""
+def fetch_dataset(dataset: str, progress: Progress) -> Path:
+    owners = {name: domain for domain in all_domains() for name in domain.datasets}
+    if dataset not in owners:
+        raise BeliefscopeError(f"There is no data set {dataset}. Choose from {', '.join(owners)}.")
+    return owners[dataset].fetch(dataset, progress)
+
+
+def load_model(
+    path: str | os.PathLike[str] | None = None, domain: str = "ecg", dataset: str = ""
+) -> Model:
+    """The model in a file, or the one shipped for the domain or for one of its data sets."""
     from .models.model import Model
 
-    model = Model.load(Path(path or ASSETS / f"{domain}.safetensors"))
+    model = Model.load(Path(path or ASSETS / f"{dataset or domain}.safetensors"))
     if model.domain != domain:
         raise BeliefscopeError(f"{path} is a model for {model.domain}, not for {domain}.")
     return model

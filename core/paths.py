@@ -12,7 +12,11 @@ ASSETS = Path(__file__).resolve().parents[1] / "assets"
 
 def data_folder() -> Path:
     """`$BELIEFSCOPE_DATA`, else the platform's cache folder."""
-    return Path(os.environ.get("BELIEFSCOPE_DATA") or platformdirs.user_cache_dir("beliefscope"))
+    return Path(os.environ.get("BELIEFSCOPE_DATA") or cache_folder())
+
+
+def cache_folder() -> Path:
+    return platformdirs.user_cache_path("beliefscope")
 
 
 def marks_folder() -> Path:

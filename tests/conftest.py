@@ -15,12 +15,18 @@ settings.load_profile("quick")
 @pytest.fixture(autouse=True)
 def marks_elsewhere(tmp_path, monkeypatch):
     monkeypatch.setattr("platformdirs.user_data_path", lambda name: tmp_path / "user data")
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tmp_path / "cache")
     monkeypatch.setattr("platformdirs.user_documents_path", lambda: tmp_path / "documents")
 
 
 @pytest.fixture(scope="session")
 def pool_model():
     return load_model(domain="meltpool")
+
+
+@pytest.fixture(scope="session")
+def digit_model():
+    return load_model(domain="images", dataset="mnist")
 
 
 @pytest.fixture(scope="session")

@@ -35,24 +35,23 @@ class PlainAlgorithm1:
         if observation.evidence is not None:
             log_prior = log_prior + torch.from_numpy(observation.evidence).to(log_prior)
         log_prior = (log_prior + cvae.log_context(inputs)).log_softmax(dim=1)
-        prepared = cvae.prepare(inputs)
 
-        position = langevin.start_particles(cvae, inputs, draws[0])  # line 2
+        sharpness = 1 + (cvae.tuning.sharpest - 1) * (1 - cvae.temper(inputs))
+        position = langevin.start_particles(cvae, inputs, draws[0][:, None])[:, 0]  # line 2
         mean, square = torch.zeros_like(position), torch.zeros_like(position)
         for step in range(1, steps + 1):
             position.requires_grad_()
             weights, embedding = position[:, :states].softmax(dim=1), position[:, states:]
-            decoded = cvae.decode(prepared, torch.cat([weights, embedding], dim=1))  # line 6
-            reconstruction = cvae.misfit(decoded, *inputs[:3])
-            latent = langevin.MU_LATENT * embedding.square().sum(dim=1) / 2
+            reconstruction = cvae.misfit(inputs, torch.cat([weights, embedding], dim=1))  # 6, 7
+            latent = cvae.tuning.mu_latent * embedding.square().sum(dim=1) / 2
             soft_cross_entropy = -(weights * log_prior).sum(dim=1)
-            loss = cvae.temper * (reconstruction + latent) + soft_cross_entropy  # line 9
-            (slope,) = torch.autograd.grad(langevin.SHARPNESS * loss.sum(), position)
+            loss = cvae.temper(inputs) * (reconstruction + latent) + soft_cross_entropy  # line 9
+            (slope,) = torch.autograd.grad((sharpness * loss).sum(), position)
 
             mean = langevin.MOMENTUM * mean + (1 - langevin.MOMENTUM) * slope  # line 10
             square = langevin.MEMORY * square + (1 - langevin.MEMORY) * (slope**2).mean(dim=0)
             root = (square / (1 - langevin.MEMORY**step)).sqrt() + langevin.DAMPING
-            size = langevin.STEP_SIZE
+            size = cvae.tuning.step_size
             position = (
                 position.detach() * (1 - size * langevin.WEIGHT_DECAY)
                 - size / (1 - langevin.MOMENTUM**step) * mean / root

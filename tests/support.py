@@ -2,12 +2,14 @@
 
 import h5py
 import numpy as np
+import torch
 import wfdb
 
 from core import Estimates, Pipeline
 from core.ecg.frontend import EcgFrontEnd, Networks
 from core.ecg.simulator import SimulatedEcg
 from core.filtering.tables import Observations
+from core.models.cvae import Inputs
 
 
 def whole(source):
@@ -50,3 +52,17 @@ def write_wfdb(path, leads, rate_hz=360, unit="mV", comments=None):
         comments=comments,
     )
     return path.with_suffix(".hea")
+
+
+def dreams(model, count):
+    """Pictures that an image model draws itself, so that no data set is needed; and their states."""
+    nothing = Inputs(*torch.zeros(4, 1, 1))
+    drawn = model.cvae.sample(nothing, count, torch.Generator().manual_seed(0))[0].numpy()
+    state = np.arange(count) // 5 % len(drawn)
+    return (drawn[state, np.arange(count)] > 0.5).astype(np.float32).reshape(count, 28, 28), state
+
+
+def dreamt(model, count, **noise):
+    pictures, state = dreams(model, count)
+    pipeline = Pipeline(model, 4.0, noise=noise)
+    return pipeline.front_end.feed(pipeline.spoil(pictures)), state

@@ -1,7 +1,7 @@
 """beliefscope analyze"""
 
 from argparse import Namespace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +25,7 @@ from .progress import progress_bar
 def run(arguments: Namespace) -> int:
     """A bad input is reported and the rest still run."""
     settings, failures = filter_settings(arguments), 0
-    model_for = cache(lambda kind: load_model(arguments.model, kind))
+    model_for = cache(partial(load_model, arguments.model))
     addresses = expand_folders(arguments.inputs)
     taken = {Path(address).resolve() for address in addresses}
     for address in addresses:
@@ -38,10 +38,11 @@ def run(arguments: Namespace) -> int:
                     f"The result for {address} would replace {clash.pop()}, which this command "
                     "reads or has written. Choose another --out."
                 )
+            model = model_for(source.info.kind, source.info.dataset)
             with progress_bar() as progress:
                 result = analyze(
                     source,
-                    model_for(source.info.kind),
+                    model,
                     settings,
                     causal=arguments.causal,
                     noise=arguments.noise,
@@ -51,7 +52,7 @@ def run(arguments: Namespace) -> int:
             export(result, *outputs)
             taken |= {path.resolve() for path in outputs}
             print(
-                *_summary(result, source, model_for(source.info.kind)),
+                *_summary(result, source, model),
                 f"wrote {outputs[0]} and {outputs[1]}",
                 sep="\n  ",
             )

@@ -3,86 +3,97 @@
 import json
 import math
 from argparse import Namespace
+from dataclasses import replace
 from typing import Any
 
-from core.evaluation import meltpool, mitdb
+from core.errors import BeliefscopeError
+from core.evaluation import meltpool, mitdb, paper
+from core.evaluation.mixture import Curves, Mixture
+from core.evaluation.trials import Row, rival
+from core.files import replacing
+from core.filtering.settings import METHODS, FilterSettings
 from core.inputs import load_model
+from core.models.plan import TrainingPlan
+from core.progress import Progress
 
-from ..cli import filter_settings
-from ..formats import percent
+from ..window.system import offscreen_application
+from . import tables
 from .progress import progress_bar
 
 
 def run(arguments: Namespace) -> None:
-    settings, noise, causal = filter_settings(arguments), arguments.noise, arguments.causal
+    name, folder = arguments.experiment, arguments.out
+    if folder:  # before the long wait, not after it
+        _application = offscreen_application()
+        from ..documents import check_replaceable
+        from ..lab import figures
+
+        check_replaceable(folder / f"{name}.json", b'[{"records"')
+        figures.check_replaceable(folder / f"{name}.png")
     with progress_bar() as progress:
-        if arguments.experiment != "meltpool":
-            reference = arguments.beats == "reference"
-            trial = mitdb.Trial(
-                load_model(arguments.model), settings, noise, causal, reference, progress
-            )
+        rows, curves = _evaluate(arguments, progress)
+    text = json.dumps(_without_nan(rows))
+    if arguments.json:
+        print(text)
+    else:
+        tables.PRINTERS[name](rows)
+    if folder:
+        with replacing(folder / f"{name}.json") as draft:
+            draft.write_text(text, encoding="utf-8")
+        figures.save(folder / f"{name}.png", name, rows, curves)
+
+
+def _evaluate(arguments: Namespace, progress: Progress) -> tuple[list[Row], Curves | None]:
+    name = arguments.experiment
+    of_the_paper = name in ("gaussian-mixture", *paper.NOISES)
+    methods = arguments.method or (list(METHODS) if of_the_paper or name == "meltpool" else ["gbf"])
+    methods = list(dict.fromkeys(methods))
+    threshold = paper.THRESHOLD if of_the_paper else FilterSettings.threshold
+    settings = FilterSettings(
+        methods[0],
+        arguments.prior_weight,
+        threshold if arguments.threshold is None else arguments.threshold,
+        arguments.particles,
+        arguments.seed,
+        arguments.device,
+    )
+    kind, levels = paper.NOISES.get(name, ("white", []))
+    noises = [{term or kind: level for term, level in each.items()} for each in arguments.noise]
+    TrainingPlan(arguments.effort)
+    if arguments.seeds < 1:
+        raise BeliefscopeError("There must be at least one seed.")
+    seeds = [replace(settings, seed=settings.seed + n).seed for n in range(arguments.seeds)]
+
+    if name == "gaussian-mixture":
+        if noises or arguments.model:
+            raise BeliefscopeError("The Gaussian mixture takes neither --noise nor --model.")
+        return Mixture(methods, seeds, settings, progress).run()
+    if of_the_paper:
+        noises = noises or [{kind: level} for level in levels]
+        effort, model = arguments.effort, arguments.model
+        study = paper.Study(name, methods, noises, seeds, settings, effort, model, progress)
+        return study.run(), None
+    if name == "meltpool":
+        model = load_model(arguments.model, "meltpool")
+        return meltpool.evaluate(model, settings, methods, noises, arguments.causal, progress), None
+    model, reference, rows = load_model(arguments.model), arguments.beats == "reference", []
+    for noise in noises or [{}]:
+        for method in methods:
+            own = rival(settings, method)
+            trial = mitdb.Trial(model, own, noise, arguments.causal, reference, progress)
             parts = {
                 "mitdb": trial.beats,
                 "mitdb-noise": trial.stress,
                 "mitdb-review": trial.review,
             }
-            rows = parts[arguments.experiment]()
-        else:
-            rows = meltpool.evaluate(
-                load_model(arguments.model, "meltpool"), settings, noise, causal, progress
-            )
-    if arguments.json:
-        print(json.dumps([{key: _or_null(value) for key, value in row.items()} for row in rows]))
-    else:
-        printers = {"meltpool": _print_windows, "mitdb-review": _print_review}
-        printers.get(arguments.experiment, _print_beats)(rows)
+            rows += parts[name]()
+    return rows, None
 
 
-def _print_review(rows: list[dict[str, Any]]) -> None:
-    print(f"{'Records':<16}{'Errors':>7}{'After 25 prompts':>18}{'After 25 at random':>20}")
-    for row in rows:
-        after = f"{row['errors_after_queue']:>18}{row['errors_after_random']:>20}"
-        print(f"{row['records']:<16}{row['errors']:>7}{after}")
-    v, s = (percent(rows[0][f"{state}_burden_coverage"], 0) for state in "vs")
-    print(f"The burden's 90% interval holds the truth in {v} of records for V, and {s} for S.")
-
-
-def _print_windows(rows: list[dict[str, Any]]) -> None:
-    scores = ("average_precision", "auc", "f1", "brier", "ece", "flagged")
-    print(
-        f"{'Data':<15}{'Method':<14}{'Noise':>6}",
-        *(f"{name:>7}" for name in ("AP", "AUC", "F1", "Brier", "ECE", "Flagged")),
-    )
-    for row in rows:
-        print(
-            f"{row['records']:<15}{row['method']:<14}{row['noise']!s:>6}",
-            *(f"{row[name]:>7.3f}" for name in scores),
-        )
-    print("Scores on simulated video say nothing about real builds.")
-
-
-def _print_beats(rows: list[dict[str, Any]]) -> None:
-    print(
-        f"{rows[0]['method']}, {rows[0]['estimates']}, noise {rows[0]['noise']}; pairs are Se / +P"
-    )
-    pairs = {"beat": "Found", "v": "V", "s": "S", "f": "F", "q": "Q"}
-    pairs |= {"af": "AF"} if "af_se" in rows[0] else {}
-    print(f"{'Records':<16}{'Beats':>7}{'Accuracy':>10}{'ECE':>7}{'Coverage':>10}", end="")
-    print(f"{'Flagged':>9}{'Sure, wrong':>13}", end="")
-    print(*(f"{title:^17}" for title in pairs.values()), sep="")
-    for row in rows:
-        accuracy, coverage = percent(row["accuracy"], 2), percent(row["coverage"])
-        print(
-            f"{row['records']:<16}{row['beats']:>7}{accuracy:>10}{row['ece']:>7.3f}{coverage:>10}",
-            end="",
-        )
-        print(f"{percent(row['flagged'], 2):>9}{percent(row['sure_and_wrong'], 2):>13}", end="")
-        for key in pairs:
-            se, ppv = (percent(row[f"{key}_{of}"], 1 + (key == "beat")) for of in ("se", "ppv"))
-            print(f"{se.rstrip('%'):>8}/{ppv.rstrip('%'):<8}", end="")
-        print()
-
-
-def _or_null(value: Any) -> Any:
-    """JSON has no NaN."""
+def _without_nan(value: Any) -> Any:
+    """JSON has none."""
+    if isinstance(value, list):
+        return [_without_nan(each) for each in value]
+    if isinstance(value, dict):
+        return {key: _without_nan(each) for key, each in value.items()}
     return None if isinstance(value, float) and math.isnan(value) else value

@@ -33,10 +33,13 @@ def run(arguments: Namespace) -> None:
             print(f"{task}…", flush=True)
 
     address = arguments.input
-    kind = domain_of(address) or open_hinted(address, hints(arguments)).info.kind
+    kind, dataset = domain_of(address), ""
+    if not kind:
+        info = open_hinted(address, hints(arguments)).info
+        kind, dataset = info.kind, info.dataset
     with Capture(
         address,
-        load_model(arguments.model, kind),
+        load_model(arguments.model, kind, dataset),
         filter_settings(arguments),
         hints=hints(arguments),
         out=arguments.out,

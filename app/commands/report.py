@@ -1,23 +1,18 @@
 """beliefscope report"""
 
-import os
 from argparse import Namespace
 
 from core.inputs import open_source
 from core.streams.runfile import is_run_file, read_run
 
-from ..window.system import check_qt
+from ..window.system import offscreen_application
 from .progress import progress_bar
 
 
 def run(arguments: Namespace) -> None:
-    os.environ["QT_QPA_PLATFORM"] = "offscreen" if os.name == "posix" else "windows"
-    check_qt()
-    from PySide6.QtGui import QGuiApplication
-
+    _application = offscreen_application()
     from ..documents import check_replaceable
 
-    _application = QGuiApplication.instance() or QGuiApplication([])  # text needs one
     check_replaceable(arguments.out)
     is_build = is_run_file(arguments.input) and read_run(arguments.input).source.kind == "meltpool"
     print("Wrote", " and ".join(map(str, (_build if is_build else _holter)(arguments))))

@@ -6,7 +6,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from ..meltpool.pictures import fit, picture
+from ..panels.pictures import fit, picture
 from ..panels.timeplot import write
 from ..window.theme import colour, theme
 

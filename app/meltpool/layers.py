@@ -8,9 +8,10 @@ from PySide6.QtWidgets import QHBoxLayout, QSlider, QWidget
 from core.meltpool.indications import BuildLog
 from core.meltpool.maps import Plate, layer_map
 
+from ..panels.pictures import picture
 from ..panels.timeplot import write
 from ..window.theme import colour, theme
-from .pictures import RISK, picture, risk_picture
+from .pictures import RISK, risk_picture
 
 LINE, LEGEND = 16, 92
 

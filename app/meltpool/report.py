@@ -24,7 +24,8 @@ from core.streams.runfile import Run
 from ..about import VERSION
 from ..documents import check_replaceable, pdf, table
 from ..formats import moment, percent
-from .pictures import RISK, picture, risk_picture
+from ..panels.pictures import picture
+from .pictures import RISK, risk_picture
 
 MOST_MAPS, MOST_ROWS = 48, 300  # the riskiest are shown; the CSV holds every indication
 MAPS_ACROSS, MAP_SIDE = 4, 150

@@ -16,10 +16,11 @@ from core.streams.snapshot import Snapshot
 from core.streams.source import SourceInfo
 
 from ..panels.painted import Painted
+from ..panels.pictures import SIGNED, fit, picture
 from ..panels.timeplot import write
 from ..panels.why import WhyPanel
 from ..window.theme import theme
-from .pictures import COLOUR_MAPS, SIGNED, crops, fit, picture
+from .pictures import COLOUR_MAPS, crops
 
 LINE, SIDE_SHARE = 16, 0.4
 RESIDUAL_RANGE = 0.2  # of a typical pool's brightness

@@ -7,22 +7,26 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QAction, QCursor
+import numpy as np
+from PySide6.QtCore import QRectF, Qt, QTimer
+from PySide6.QtGui import QAction, QCursor, QPainter
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu
 
 from core.errors import BeliefscopeError
+from core.meltpool.camera import CROP_COLUMNS, CROP_ROWS
 from core.meltpool.indications import AlarmRule, BuildLog
 from core.meltpool.process import Setting, address_of, is_demo, recipe_of
 from core.progress import Progress
 from core.streams.snapshot import Snapshot
 from core.streams.source import fingerprint
 
+from ..panels.pictures import fit, picture
 from ..window.views import Place, Views
 from ..window.worker import Controls
 from .alarms import AlarmPanel
 from .charts import Charts
 from .layers import LayerMap
+from .pictures import crops
 from .process import ProcessPanel
 from .trainer import TrainingDialog
 from .video import VideoView, VideoWhy
@@ -36,6 +40,7 @@ LOG_MS = 200  # how often the map and the alarms take in new windows
 
 class MeltPoolViews(Views):
     why_behind = "charts"
+    aspect = CROP_COLUMNS / CROP_ROWS
 
     def build(self) -> None:
         profile, monitor = self.profile, self.monitor
@@ -84,6 +89,11 @@ class MeltPoolViews(Views):
         self.video.display(snapshot)
         if self.monitor.recording and (position := self.monitor.recording.position) is not None:
             self.map.follow(position[min(snapshot.first_sample, len(position) - 1), 3])
+
+    def sketch(
+        self, painter: QPainter, box: QRectF, values: np.ndarray, among: np.ndarray, state: int
+    ) -> None:
+        fit(painter, picture(crops(values)[0], 0, 1.4, "inferno"), box)
 
     def catch_up(self) -> None:
         arrivals, parts = self.monitor.worker.witnessed, []

@@ -48,7 +48,8 @@ class Lanes(TimePlot):
         left, right = self._cells(snapshot.estimates.time_s)
         self._belief(painter, snapshot, belief, left, right)
         self._sets(painter, snapshot, sets, left, right)
-        self._truth(painter, snapshot, truth, left, right)
+        self._estimates(painter, snapshot, truth.top(), left, right)
+        self._labels(painter, snapshot, truth.top() + TRUTH_ROW)
         for time_s, text in snapshot.diary:
             self._flag(painter, self.x_of(time_s), truth.bottom(), text)
 
@@ -155,32 +156,26 @@ class Lanes(TimePlot):
                     painter,
                     state_colour(state, opacity),
                     left[rows],
-                    top + 1,
+                    top + (height > 6),
                     right[rows],
                     top + height - 1,
                 )
 
-    def _truth(
-        self,
-        painter: QPainter,
-        snapshot: Snapshot,
-        lane: QRectF,
-        left: np.ndarray,
-        right: np.ndarray,
+    def _estimates(
+        self, painter: QPainter, snapshot: Snapshot, top: float, left: np.ndarray, right: np.ndarray
     ) -> None:
         estimated, labels = snapshot.estimates.state, snapshot.labels
         idle = snapshot.estimates.flag == Flag.IDLE
         missed = (estimated != snapshot.truth) & ~(idle & (snapshot.truth < 0))
         missed &= labels.scored(snapshot.estimates.time_s) if labels else False
-        self._letters(
-            painter, lane.top(), left[~idle], right[~idle], estimated[~idle], missed[~idle]
-        )
-        below = lane.top() + TRUTH_ROW
-        if labels:
+        self._letters(painter, top, left[~idle], right[~idle], estimated[~idle], missed[~idle])
+
+    def _labels(self, painter: QPainter, snapshot: Snapshot, top: float) -> None:
+        if labels := snapshot.labels:
             none = np.zeros(len(labels.state), bool)
-            self._letters(painter, below, *self._cells(labels.time_s), labels.state, none)
+            self._letters(painter, top, *self._cells(labels.time_s), labels.state, none)
         else:
-            box = QRectF(lane.left(), below, lane.width(), TRUTH_ROW)
+            box = QRectF(GUTTER, top, self.area.width(), TRUTH_ROW)
             write(painter, box, "This recording has no labels", theme().muted, CENTRE)
 
     def _letters(

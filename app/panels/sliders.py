@@ -59,6 +59,14 @@ class ValueSlider(QSlider):
         self.readout.setText(self._text(self.level))
 
 
+def method_box(parent: QWidget) -> QComboBox:
+    box = QComboBox(parent)
+    for index, (name, method) in enumerate(METHODS.items()):
+        box.addItem(name)
+        box.setItemData(index, method.summary, Qt.ItemDataRole.ToolTipRole)
+    return box
+
+
 class Form(QWidget):
     def __init__(self) -> None:
         super().__init__()
@@ -126,8 +134,7 @@ class FilterPanel(Form):
     def __init__(self, settings: FilterSettings) -> None:
         super().__init__()
         self._base = settings
-        self.method = QComboBox()
-        self.method.addItems(list(METHODS))
+        self.method = method_box(self)
         self.method.setCurrentText(settings.method)
         weights, thresholds = np.linspace(0, HEAVIEST_PRIOR, 61), np.arange(50, 100) / 100
         counts = 2 ** np.arange(MOST_PARTICLES.bit_length())
@@ -137,7 +144,7 @@ class FilterPanel(Form):
         self.seed = QSpinBox(maximum=2**31 - 1, value=settings.seed)
         self.seed.setKeyboardTracking(False)
 
-        self.add("Method", self.method, "gbf sums over the states; gbf-langevin is Algorithm 1")
+        self.add("Method", self.method)
         self.add("Prior weight", self.prior_weight, "0 ignores the past; 1 is Bayes' rule")
         self.add("Set threshold", self.threshold, "The probability that the set must hold")
         self.add("Particles", self.particles, "Draws per state, or Langevin chains")
@@ -158,6 +165,10 @@ class FilterPanel(Form):
             seed=self.seed.value(),
         )
 
+    def set_transition(self, transition: tuple[tuple[float, ...], ...]) -> None:
+        self._base = replace(self._base, transition=transition)
+        self.changed.emit()
+
     def _switch(self, method: str) -> None:
-        self.particles.set_level(METHODS[method])
+        self.particles.set_level(METHODS[method].particles)
         self.changed.emit()

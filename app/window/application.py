@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QApplication
 
 from core.errors import BeliefscopeError
 from core.files import replacing
+from core.filtering.settings import MOST_COMPARED
 from core.paths import recordings_folder
 
 from ..cli import filter_settings, hints
@@ -51,7 +52,10 @@ def show(arguments: Namespace) -> int:
         limits=arguments.limits,
         sound=arguments.sound,
         review=arguments.review,
+        compared=tuple(arguments.compare),
     )
+    if len(defaults.compared) > MOST_COMPARED:
+        raise BeliefscopeError(f"At most {MOST_COMPARED} methods can be compared at once.")
     if arguments.screenshot:  # without a display, Qt warns of each thing that a screen would do
         QLoggingCategory.setFilterRules("default.warning=false")
     application = QApplication([])

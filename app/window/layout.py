@@ -30,21 +30,25 @@ class Layout:
         self._rows = [place for place, _ in placed if not (place.beside or place.behind)]
         # Rows are laid down first, so that what goes beside or behind them finds them there.
         for place, area in sorted(placed, key=lambda pair: pair[0] not in self._rows):
-            dock = self.docks[place.name] = QDockWidget(place.title)
-            dock.setObjectName(place.name)
-            dock.setWidget(place.panel)
-            place.panel.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
-            window.addDockWidget(area, dock)
-            dock.setVisible(place.name != "why")  # now, or a pending show would undo a saved layout
-            if place.beside:
-                window.splitDockWidget(self.docks[place.beside], dock, Across)
-            elif place.behind:
-                window.tabifyDockWidget(self.docks[place.behind], dock)
-                self.docks[place.behind].raise_()
+            self.docks[place.name] = self.add(place, area)
         self._size()
         self._first = window.saveState(VERSION)
         if memory and isinstance(saved := memory.value(self._key), QByteArray):
             window.restoreState(saved, VERSION)
+
+    def add(self, place: Place, area: Qt.DockWidgetArea = Area.LeftDockWidgetArea) -> QDockWidget:
+        window, dock = self._window, QDockWidget(place.title)
+        dock.setObjectName(place.name)
+        dock.setWidget(place.panel)
+        place.panel.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
+        window.addDockWidget(area, dock)
+        dock.setVisible(place.name != "why")  # now, or a pending show would undo a saved layout
+        if place.beside:
+            window.splitDockWidget(self.docks[place.beside], dock, Across)
+        elif place.behind:
+            window.tabifyDockWidget(self.docks[place.behind], dock)
+            self.docks[place.behind].raise_()
+        return dock
 
     def reset(self) -> None:
         self._window.restoreState(self._first, VERSION)

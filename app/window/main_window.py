@@ -45,6 +45,7 @@ Home, End\tthe start or the end
 [ and ]\tslower or faster
 + and -, wheel\tzoom in time
 Click, Esc\tshow or hide why
+Ctrl+K\tcompare methods
 Shift and drag\tlabel a stretch of video
 A, M, L	live: acknowledge, mark, back to live
 
@@ -152,6 +153,7 @@ class MainWindow(QMainWindow):
             hints=Hints(),
             limits={},
             review=None,
+            compared=(),
             models=dict(self._models),
         )
 
@@ -216,6 +218,7 @@ class MainWindow(QMainWindow):
                 replace(
                     old.controls,
                     models={old.recording.info.kind: path},
+                    settings=replace(old.controls.settings, transition=()),
                     playing=True,
                     review=False,
                     speed=0,
@@ -292,10 +295,14 @@ class MainWindow(QMainWindow):
 
     def _retitle(self) -> None:
         self._pages.setCurrentIndex(min(self.tabs.count(), 1))
-        own = self.page.tools if self.page else []
-        self._own_menu.clear()
-        self._own_menu.addActions(own)
-        self._own_menu.menuAction().setVisible(bool(own))
+        lab = self.monitor.lab if self.monitor else None
+        for menu, actions in (
+            (self._own_menu, self.page.tools if self.page else []),
+            (self._lab_menu, list(lab.actions.values()) if lab else []),
+        ):
+            menu.clear()
+            menu.addActions(actions)
+            menu.menuAction().setVisible(bool(actions))
         for index, page in enumerate(self.pages):
             self.tabs.setTabText(index, page.title.replace("&", "&&") or "Opening…")
         self.setWindowTitle(
@@ -315,6 +322,7 @@ class MainWindow(QMainWindow):
         file.addAction("&Quit", "Ctrl+Q", self.close)
         self.menuBar().addMenu("&Live").addAction("&Connect…", "Ctrl+L", self.choose_device)
         self._own_menu = self.menuBar().addMenu("&Tools")
+        self._lab_menu = self.menuBar().addMenu("La&b")
         demo = self.menuBar().addMenu("&Demo")
         for domain in all_domains():
             for address, title in domain.demos.items():

@@ -13,11 +13,13 @@ from PySide6.QtWidgets import QDockWidget
 
 from core.streams.snapshot import Snapshot
 
+from ..lab.lab import Lab
 from ..live.console import Console
 from ..panels.lanes import Lanes
 from ..panels.now import NowPanel
 from ..panels.score import ScorePanel
 from ..panels.sliders import FilterPanel, NoisePanel
+from ..panels.timeplot import TimePlot
 from .layout import Layout
 from .status import Status, plain_label
 from .tab import Tab
@@ -48,6 +50,8 @@ class Monitor(Tab):
         self.controls, self._memory = controls, memory
         self.recording: Opened | None = None
         self.console: Console | None = None
+        self.lab: Lab | None = None
+        self._plots: list[TimePlot] = []
         self._frames, self.renewed_at, self._stale = 0, time.monotonic(), ""
         self._halted = False  # by an error, until the worker answers again
         self.shown: Published | None = None
@@ -119,6 +123,8 @@ class Monitor(Tab):
         self.views.display(latest.snapshot)
         for panel in (self.lanes, *sides):
             panel.display(self._freshest(latest.snapshot) if panel is self.now else latest.snapshot)
+        if self.lab:
+            self.lab.display(latest)
         self.status.display(latest, self.controls)
         if latest.snapshot.finished and self.settled:
             self.transport.set_playing(False)
@@ -151,7 +157,8 @@ class Monitor(Tab):
         self.worker.stop()
         if self.console:
             self.console.timer.stop()
-        if self.recording:
+        if self.lab:
+            self.lab.close()
             self.arrangement.remember()
             self.views.shut_down()
 
@@ -208,6 +215,7 @@ class Monitor(Tab):
         if self.console:
             self.console.start()
         self._connect()
+        self.lab = Lab(self)
         if not gc.get_freeze_count():
             gc.freeze()  # or each full collection would walk through all that torch has loaded
         self.opened.emit()
@@ -220,10 +228,7 @@ class Monitor(Tab):
         self.noise.changed.connect(self._read_panels)
         self.filter.changed.connect(self._read_panels)
         for plot in (self.lanes, *self.views.time_plots):
-            plot.hovered.connect(self._hover)
-            plot.picked.connect(self.explain)
-            plot.zoomed.connect(self._zoom)
-            plot.spanned.connect(self.views.mark_span)
+            self.link(plot)
         for key, action in {
             "PgUp": lambda: self._turn(-1),
             "PgDown": lambda: self._turn(1),
@@ -237,6 +242,14 @@ class Monitor(Tab):
         }.items():
             QShortcut(key, self).activated.connect(action)
         self.docks["why"].visibilityChanged.connect(self._unselect)
+
+    def link(self, plot: TimePlot) -> None:
+        """It shares the cursor, the selection and the zoom."""
+        self._plots.append(plot)
+        plot.hovered.connect(self._hover)
+        plot.picked.connect(self.explain)
+        plot.zoomed.connect(self._zoom)
+        plot.spanned.connect(self.views.mark_span)
 
     def explain(self, time_s: float) -> None:
         if self.snapshot and self.why.select(self.snapshot, time_s):
@@ -298,8 +311,10 @@ class Monitor(Tab):
             self.change(span_s=zoom * usual_s)
 
     def _hover(self, time_s: float | None) -> None:
-        for plot in (self.lanes, *self.views.time_plots):
+        for plot in self._plots:
             plot.mark(time_s, self.why.selected_s)
+        if self.lab:
+            self.lab.ask()
 
     def _unselect(self) -> None:
         if self.docks["why"].isHidden():

@@ -3,9 +3,15 @@
 from dataclasses import replace
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QInputDialog, QWidget
+from PySide6.QtWidgets import QInputDialog, QMessageBox, QWidget
 
-from core.errors import BeliefscopeError, ChoiceNeededError, UnknownRateError, UnknownUnitError
+from core.errors import (
+    BeliefscopeError,
+    ChoiceNeededError,
+    MissingDataError,
+    UnknownRateError,
+    UnknownUnitError,
+)
 
 from .worker import Controls
 
@@ -33,9 +39,30 @@ class Question(QInputDialog):
         self.answered.emit(replace(self._controls, hints=answers[self._hint]))
 
 
-def ask(parent: QWidget, error: BeliefscopeError, controls: Controls) -> Question | None:
+class Offer(QMessageBox):
+    answered = Signal(object)
+
+    def __init__(self, parent: QWidget, controls: Controls, missing: MissingDataError) -> None:
+        super().__init__(parent, text=f"{missing.dataset} is not in the data folder yet.")
+        self._controls = replace(controls, download=missing.dataset)
+        self.setWindowTitle("Download")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.download = self.addButton(
+            f"Download {missing.megabytes} MB", self.ButtonRole.AcceptRole
+        )
+        self.addButton(self.StandardButton.Cancel)
+        self.download.clicked.connect(self._answer)
+
+    def _answer(self) -> None:
+        self.answered.emit(self._controls)
+
+
+def ask(parent: QWidget, error: BeliefscopeError, controls: Controls) -> Question | Offer | None:
     """Open the question that would put `error` right, if there is one."""
-    if isinstance(error, ChoiceNeededError):
+    question: Question | Offer
+    if isinstance(error, MissingDataError):
+        question = Offer(parent, controls, error)
+    elif isinstance(error, ChoiceNeededError):
         question = Question(
             parent, controls, "channel", "This file holds several videos. Which one?"
         )

@@ -5,6 +5,7 @@ import math
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel, QProgressBar, QPushButton, QSizePolicy, QStatusBar
 
+from core.filtering.settings import BASELINES
 from core.streams.source import SourceInfo
 
 from ..formats import counted
@@ -31,6 +32,7 @@ class Status(QStatusBar):
         self.simulated = plain_label("SIMULATED", "warning")
         self.preview = plain_label("NOISE PREVIEW", "warning")
         self.preview.setToolTip("The sliders' noise is on screen only. Exports never include it.")
+        self.altered = plain_label(role="warning")
         self.alarms, self.live = plain_label(role="alarm"), plain_label(role="badge")
         self._behind_s = 0.0
         causal = plain_label(kind, "badge")
@@ -49,6 +51,7 @@ class Status(QStatusBar):
             causal,
             self.simulated,
             self.preview,
+            self.altered,
             self.alarms,
             self.note,
             self._bar,
@@ -60,6 +63,7 @@ class Status(QStatusBar):
             self.live,
             self.simulated,
             self.preview,
+            self.altered,
             self.alarms,
             self._bar,
             self.cancel,
@@ -95,6 +99,10 @@ class Status(QStatusBar):
     def display(self, published: Published, controls: Controls) -> None:
         snapshot, speed = published.snapshot, published.speed
         self.preview.setVisible(bool(controls.noise))
+        method, edited = controls.settings.method, bool(controls.settings.transition)
+        altered = [f"BASELINE: {method}"] * (method in BASELINES) + ["EDITED PRIOR"] * edited
+        self.altered.setText(", ".join(altered))
+        self.altered.setVisible(bool(altered))
         rate = f"{float(f'{speed:.2g}'):,g}× real time" if controls.playing else "paused"
         lag_s = self._behind_s if snapshot.present else snapshot.lag_s
         lag = f"{lag_s:.1f} s" if lag_s >= 0.1 else f"{1000 * lag_s:.2g} ms"

@@ -43,6 +43,15 @@ def check_qt(screen_needed: bool = True) -> None:
             ) from error
 
 
+def offscreen_application() -> object:
+    """For drawing into files. Keep it for as long as that lasts."""
+    os.environ["QT_QPA_PLATFORM"] = "offscreen" if os.name == "posix" else "windows"
+    check_qt()
+    from PySide6.QtWidgets import QApplication
+
+    return QApplication.instance() or QApplication([])
+
+
 def debian_package(library: str) -> str:
     """libxcb-cursor.so.0 -> libxcb-cursor0, and libX11.so.6 -> libx11-6."""
     hyphenated = re.sub(r"(?<=\d)\.so\.", "-", library)

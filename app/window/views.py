@@ -5,8 +5,9 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, NamedTuple
 
-from PySide6.QtCore import QObject
-from PySide6.QtGui import QAction
+import numpy as np
+from PySide6.QtCore import QObject, QRectF
+from PySide6.QtGui import QAction, QPainter
 from PySide6.QtWidgets import QWidget
 
 from core.streams.snapshot import Snapshot
@@ -37,6 +38,7 @@ class Views(QObject):
     why_behind = ""  # the dock that it shares a place with, if any
     time_plots: list[TimePlot]  # those that share the lanes' time axis
     places: list[Place]  # the first goes above the lanes, and the rest below them
+    aspect = 1.0  # a sketch's width over its height
 
     def __init__(self, monitor: Monitor, recording: Opened) -> None:
         super().__init__(monitor)
@@ -64,6 +66,12 @@ class Views(QObject):
         self.why.display(snapshot)
         for plot in self.time_plots:
             plot.display(snapshot)
+
+    def sketch(
+        self, painter: QPainter, box: QRectF, values: np.ndarray, among: np.ndarray, state: int
+    ) -> None:
+        """One observation, small, on a scale that suits all those that it is `among`."""
+        raise NotImplementedError
 
     def catch_up(self) -> None:
         """Bring up to date whatever is drawn at a slower pace than the frames."""

@@ -22,13 +22,14 @@ from core.filtering.tables import Estimates
 from core.live.addresses import domain_of, scheme_of
 from core.paths import new_recording
 from core.progress import Progress
-from core.streams.snapshot import Snapshot
+from core.streams.snapshot import Cloud, Snapshot
 from core.streams.source import Hints, SourceInfo
 
 if TYPE_CHECKING:
     from core.live.capture import Capture
     from core.live.view import LiveView
     from core.models.model import Model
+    from core.streams.exhibits import Exhibits
     from core.streams.replay import Replay
 
     Player = Replay | LiveView
@@ -55,6 +56,10 @@ class Controls:
     limits: Mapping[str, float] = field(default_factory=dict)  # of a live input's alarms
     sound: bool = False
     review: bool | None = None  # whether it opens for review, if it can; None goes by its length
+    download: str = ""  # a data set to fetch first
+    compared: tuple[str, ...] = ()  # methods to run beside the chosen one
+    cloud_s: float | None = None  # the moment whose Langevin particles are wanted
+    draw: int = 0  # of the CVAE's samples: 0 wants none, and another number wants others
 
     def model_for(self, domain: str) -> Path | None:
         return self.models.get(domain, self.models.get(""))
@@ -65,6 +70,7 @@ class Opened:
     info: SourceInfo
     profile: Profile
     position: np.ndarray | None
+    transition: np.ndarray  # the model's
     settings: FilterSettings | None  # those stored in a run file
     capture: Capture | None = None
 
@@ -74,6 +80,8 @@ class Published:
     snapshot: Snapshot
     answers: int  # how many commands had been carried out
     speed: float  # achieved, in seconds of signal per second
+    cloud: Cloud | None = None
+    samples: np.ndarray | None = None
 
 
 class Cancelled(Exception):
@@ -107,6 +115,7 @@ class Worker(QThread):
         self._controls = controls
         self._replay: Player | None = None
         self._live: LiveView | None = None
+        self._exhibits: Exhibits
         self._fresh = False
         self._published: tuple[object, ...] = (None,)
         self._speed, self._task = 0.0, ""
@@ -156,7 +165,7 @@ class Worker(QThread):
             except Cancelled:
                 self._report("")
                 if not (self._replay or self.isInterruptionRequested()):
-                    self.failed.emit(BeliefscopeError("The connection was cancelled."))
+                    self.failed.emit(BeliefscopeError("It was cancelled."))
             except Exception as error:  # whatever it was, it must reach the screen
                 self._fail(error)
         if self._live:
@@ -192,10 +201,25 @@ class Worker(QThread):
             if elapsed_s:
                 reached = (replay.position_s - before_s) / elapsed_s
                 self._speed += (reached - self._speed) * min(3 * elapsed_s, 1)
-            self.latest = Published(replay.snapshot(), self._answered, self._speed)
+            self.latest = self._publish(replay.snapshot())
             if fresh:
                 self.hurried.emit()
             self._report("")
+
+    def _publish(self, snapshot: Snapshot) -> Published:
+        controls, cloud = self._controls, None
+        if controls.cloud_s is not None:
+            cloud = self._exhibits.cloud(snapshot, controls.cloud_s, controls.settings)
+        samples = self._exhibits.samples(snapshot, controls.draw) if controls.draw else None
+        return Published(snapshot, self._answered, self._speed, cloud, samples)
+
+    def _announce(self, player: Player, stored: FilterSettings | None = None) -> None:
+        from core.streams.exhibits import Exhibits
+
+        self._exhibits, source = Exhibits(player.model), player.source
+        transition = np.exp(player.model.chain.log_transition)
+        position, capture = (None, self._live.capture) if self._live else (source.position, None)
+        self.opened.emit(Opened(source.info, player.profile, position, transition, stored, capture))
 
     def _unchanged(self) -> bool:
         """Whether a capture has nothing new to show. A frame drawn now would delay its next."""
@@ -217,15 +241,17 @@ class Worker(QThread):
         elif moved or not self._replay:
             self._connect() if scheme_of(new.address) else self._open()
         replay = self._ready()
-        replay.configure(new.settings, new.noise, new.span_s or replay.profile.span_s)
+        replay.configure(new.settings, new.noise, new.span_s or replay.profile.span_s, new.compared)
 
     def _open(self) -> None:
         """Another channel, or another version of the recording, opens at the same moment."""
         controls, before, run = self._controls, self._replay, None
         self._report("" if before else "Opening")
-        from core.inputs import open_hinted
+        from core.inputs import fetch_dataset, open_hinted
         from core.streams.runfile import is_run_file, read_run
 
+        if controls.download and not before:
+            fetch_dataset(controls.download, self._progress)
         source = open_hinted(controls.address, controls.hints)
         from_s = get_domain(source.info.kind).review_from_s
         wanted = source.info.duration_s >= from_s if controls.review is None else controls.review
@@ -236,7 +262,7 @@ class Worker(QThread):
         if not before and is_run_file(Path(controls.address)):
             run = read_run(controls.address)
         self._report("" if before else "Preparing the filter")
-        model = before.model if before else self._load_model(source.info.kind)
+        model = before.model if before else self._load_model(source.info.kind, source.info.dataset)
         from core.streams.replay import Replay
 
         witness = (
@@ -250,7 +276,7 @@ class Worker(QThread):
         else:
             replay.advance(0)  # compiles what needs it, while the tab still says "Preparing"
         stored = replace(run.settings, device=controls.settings.device) if run else None
-        self.opened.emit(Opened(source.info, replay.profile, source.position, stored))
+        self._announce(replay, stored)
 
     def _connect(self) -> None:
         controls, out = self._controls, self._controls.record_to
@@ -283,16 +309,16 @@ class Worker(QThread):
             progress=self._progress,
         )
         self._replay = self._live = view = LiveView(capture)
-        self.opened.emit(Opened(view.source.info, view.profile, None, None, capture))
+        self._announce(view)
 
-    def _load_model(self, kind: str) -> Model:
+    def _load_model(self, kind: str, dataset: str = "") -> Model:
         import torch
 
         from core.inputs import load_model
 
         torch.set_num_threads(max(QThread.idealThreadCount() // 2, 1))  # the rest is the GUI's
         torch.set_flush_denormal(True)
-        return load_model(self._controls.model_for(kind), kind)
+        return load_model(self._controls.model_for(kind), kind, dataset)
 
     def _ready(self) -> Player:
         if not self._replay:

@@ -33,6 +33,10 @@ DATASETS = {
     "svdb": SVDB,
     "nstdb": NOISE_RECORDS,
 }
+# For the GBF paper's 38 / 10, which it does not list: ten at even steps through the records that
+# the shipped model never saw, leaving out 202 because its patient is also 201's.
+PAPER_TEST = "100 104 113 121 210 213 219 222 232 234".split()
+PAPER_TRAINING = [record for record in DATASETS["mitdb"] if record not in PAPER_TEST]
 
 
 def record_paths(dataset: str, records: Sequence[str]) -> list[Path]:

@@ -18,7 +18,7 @@ from ..filtering.tables import Observations
 from ..models.card import describe_training
 from ..models.model import Model
 from ..models.plan import TrainingPlan
-from ..models.training import CHAIN_SHRINKAGE, SYNTHETIC, Examples, train_cvae
+from ..models.training import CHAIN_SHRINKAGE, SYNTHETIC, Examples, Trainer
 from ..models.validation import Recording, cross_validate
 from ..progress import Progress
 from ..streams.source import Labels, Source, fingerprint
@@ -36,6 +36,7 @@ from .splicing import Patient
 
 # At an effort of one.
 EXCERPTS, DETECTOR_STEPS, READER_STEPS, CVAE_STEPS = 6000, 9000, 12000, 4000
+FOLD_READER_STEPS = 4500  # a fold's model only scores and calibrates
 BEATLESS_SHARE = 0.12  # of the excerpts
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -65,21 +66,13 @@ def train(
         kept = (p.labels.state for index, p in enumerate(patients) if index not in held_out)
         chain = Chain.estimate(kept, len(STATES), CHAIN_SHRINKAGE)
         allowed = np.repeat([each.isdisjoint(held_out) for each in patients_in], lengths)
-        steps, seed = plan.scaled(READER_STEPS), plan.seed
+        steps, seed = plan.scaled(FOLD_READER_STEPS if held_out else READER_STEPS), plan.seed
         reader = train_reader(sequences, allowed, chain, steps, seed, task, progress)
-        steps = plan.scaled(CVAE_STEPS)
-        cvae = train_cvae(
-            sequences.examples,
-            allowed & sequences.trusted,
-            chain,
-            steps,
-            seed,
-            device,
-            task,
-            progress,
-        )
+        allowed &= sequences.trusted
+        trainer = Trainer(sequences.examples, allowed, chain, seed, device, task, progress)
+        networks = trainer.both(plan.scaled(CVAE_STEPS))
         weights = frontend.Networks(detector, reader).weights()
-        return Model("ecg", STATES, cvae, chain, -np.inf, frontend.SETTINGS, weights, {})
+        return Model("ecg", STATES, *networks, chain, -np.inf, frontend.SETTINGS, weights, {})
 
     def observe(model: Model, index: int) -> Recording:
         patient = patients[index]

@@ -1,9 +1,8 @@
 """Melt pools: real pore-labelled frames, and the simulator under rising noise."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -13,9 +12,9 @@ from torch.nn.functional import cross_entropy
 from ..analysis import analyze
 from ..domains import get_domain
 from ..filtering.device import choose_device
-from ..filtering.recursion import normalise
+from ..filtering.filter import Filter
 from ..filtering.settings import FilterSettings
-from ..filtering.tables import Estimates, Flag
+from ..filtering.tables import Estimates, Observations
 from ..inputs import open_source
 from ..meltpool.augment import varied
 from ..meltpool.camera import Camera
@@ -28,10 +27,12 @@ from ..models.model import Model
 from ..models.optimise import optimise
 from ..models.plan import TrainingPlan
 from ..paths import data_folder
+from ..pipeline import Pipeline
 from ..progress import Progress, silent
 from ..streams.noise import Noise
 from ..streams.source import ArraySource, Labels, Source
-from .metrics import Tally, ranking_scores, row_head, share
+from .metrics import ranking_scores, row_head, share
+from .trials import Row, filtered, observe, rival, scores
 
 WALL_RATE_HZ, WALL_FOLDS = 6.56, 5
 UNSEEN_SETTINGS = [(290, 0.55), (370, 0.85), (480, 1.2), (410, 1.1)]  # none was trained on
@@ -42,24 +43,34 @@ CNN_STEPS = 1500
 def evaluate(
     model: Model,
     settings: FilterSettings,
-    noise: Mapping[str, float],
+    methods: Sequence[str],
+    noises: Sequence[Mapping[str, float]],
     causal: bool,
     progress: Progress = silent,
-) -> list[dict[str, Any]]:
-    """The real frames' row comes first, if they are in the data folder."""
-    real = [thin_wall(settings, noise, causal, progress)] if _wall_path().is_file() else []
-    return real + simulated(model, settings, noise, progress)
+) -> list[Row]:
+    """The real frames' rows come first, if they are in the data folder."""
+    rivals, real = [rival(settings, method) for method in methods], []
+    if _wall_path().is_file():
+        real = thin_wall(rivals, noises or [{}], causal, progress)
+    levels = noises or [{"white": level} for level in SENSOR_NOISE]
+    return real + simulated(model, rivals, levels, progress)
 
 
 def thin_wall(
-    settings: FilterSettings, noise: Mapping[str, float], causal: bool, progress: Progress
-) -> dict[str, Any]:
+    rivals: Sequence[FilterSettings],
+    noises: Sequence[Mapping[str, float]],
+    causal: bool,
+    progress: Progress,
+) -> list[Row]:
     """Five folds by layer number modulo 5, pooled. Each fold's model never sees its labels."""
     video = open_source(_wall_path(), rate_hz=WALL_RATE_HZ)
     labels, position, frames = video.labels, video.position, video.read(0, video.info.samples)
     assert labels is not None
     assert position is not None
-    plan, parts, truths = TrainingPlan(seed=settings.seed, device=settings.device, window=1), [], []
+    plan, truths = TrainingPlan(seed=rivals[0].seed, device=rivals[0].device, window=1), []
+    trials: list[tuple[Mapping[str, float], FilterSettings, list[Estimates]]] = [
+        (noise, settings, []) for noise in noises for settings in rivals
+    ]
     for fold in range(WALL_FOLDS):
         tested = position[:, 3] % WALL_FOLDS == fold
         count = int(np.sum(~tested))
@@ -72,48 +83,45 @@ def thin_wall(
         model = get_domain("meltpool").train([training], None, plan, progress)
         # The test layers are analysed alone, so no trained-on neighbour informs their prior.
         test = ArraySource(replace(video.info, samples=int(tested.sum())), frames[tested])
-        parts.append(analyze(test, model, settings, causal=causal, noise=noise).estimates)
+        for noise, settings, parts in trials:
+            parts.append(analyze(test, model, settings, causal=causal, noise=noise).estimates)
         truths.append(labels.state[tested])
-    row = _row(Estimates.join(parts), np.concatenate(truths))
-    return row_head("ded-thin-wall", settings.method, noise, causal) | row
+    return [
+        row_head("ded-thin-wall", settings.method, noise, causal)
+        | _row(Estimates.join(parts), np.concatenate(truths))
+        for noise, settings, parts in trials
+    ]
 
 
 def simulated(
-    model: Model, settings: FilterSettings, noise: Mapping[str, float], progress: Progress
-) -> list[dict[str, Any]]:
-    """The causal filter, the same likelihoods with no Markov prior, and a plain CNN."""
+    model: Model,
+    rivals: Sequence[FilterSettings],
+    noises: Sequence[Mapping[str, float]],
+    progress: Progress,
+) -> list[Row]:
+    """Causal. Beside `nn`, which reads the front end's crops, is `cnn`, which reads the frames."""
     camera, rows = Camera(**model.front_end), []
     builds = [SimulatedBuild(1 + i, 0.12, [Setting(0, *s)]) for i, s in enumerate(UNSEEN_SETTINGS)]
     truth = np.concatenate([window_states(build, camera.window, model.states) for build in builds])
-    cnn = _train_cnn(model, settings, progress)
-    levels = [dict(noise)] if noise else [{"white": level} for level in SENSOR_NOISE]
-    for done, level in enumerate(levels):
-        progress("Adding noise", done / len(levels))
-        kinds = get_domain("meltpool").profile(model, builds[0].info).noise_kinds
-        found, guesses = [], []
+    filters = {settings.method: Filter(model, settings) for settings in rivals}
+    cnn = _train_cnn(model, rivals[0], progress) if "nn" in filters else None
+    pipeline = Pipeline(model, builds[0].info, rivals[0])
+    for done, noise in enumerate(noises):
+        progress("Adding noise", done / len(noises))
+        spoil = Noise(pipeline.profile.noise_kinds, noise, rivals[0].seed)
+        parts, guesses = [], []
         for build in builds:
-            frames = Noise(kinds, level, settings.seed).apply(
-                build.read(0, build.info.samples), 0, camera.rate_hz
-            )
-            found.append(
-                analyze(ArraySource(build.info, frames), model, settings, causal=True).estimates
-            )
-            guesses.append(cnn(frames))
-        filtered = Estimates.join(found)
-        unflagged = np.zeros(len(filtered), np.uint8)
-        memoryless = normalise(
-            filtered.log_likelihood
-            + model.chain.log_initial * (filtered.flag == Flag.NONE)[:, None]
-        )
-        for method, estimates in {
-            settings.method: filtered,
-            "cvae": replace(filtered, log_belief=memoryless),
-            "cnn": replace(filtered, log_belief=np.concatenate(guesses), flag=unflagged),
-        }.items():
-            rows.append(
-                row_head("simulated", method, level, True)
-                | _row(estimates[truth >= 0], truth[truth >= 0])
-            )
+            frames = spoil.apply(build.read(0, build.info.samples), 0, camera.rate_hz)
+            parts.append(observe(pipeline, ArraySource(build.info, frames), {}, 0, len(frames)))
+            guesses += [cnn(frames)] if cnn else []
+        found = {m: filtered(running, Observations.join(parts)) for m, running in filters.items()}
+        if cnn:
+            unflagged = np.zeros(len(truth), np.uint8)
+            found["cnn"] = replace(found["nn"], log_belief=np.concatenate(guesses), flag=unflagged)
+        rows += [
+            row_head("simulated", method, noise, True) | _row(each[truth >= 0], truth[truth >= 0])
+            for method, each in found.items()
+        ]
     return rows
 
 
@@ -121,13 +129,13 @@ def _wall_path() -> Path:
     return data_folder() / "ded-thin-wall" / "frames.h5"
 
 
-def _row(estimates: Estimates, truth: np.ndarray) -> dict[str, float]:
+def _row(estimates: Estimates, truth: np.ndarray) -> Row:
     """A flagged window has a risk of one half, and does not count as a pore found."""
     estimates = replace(estimates, time_s=np.arange(float(len(truth))))
     called, pore = estimates.state == 1, truth == 1
     f1 = share(2 * np.sum(called & pore), called.sum() + pore.sum())
-    tally = Tally.of(estimates, Labels(estimates.time_s, truth), 0.1)
-    return ranking_scores(estimates.belief[:, 1], pore) | {"f1": f1} | tally.summary()
+    general = scores(estimates, Labels(estimates.time_s, truth), 0.1)
+    return general | ranking_scores(estimates.belief[:, 1], pore) | {"f1": f1}
 
 
 def _train_cnn(

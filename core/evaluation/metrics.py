@@ -23,14 +23,13 @@ class Tally:
     covered: np.ndarray  # (K,) labels that were in the set
     set_sizes: float  # summed over all estimates
     squared_error: float  # summed over the estimates that have a label
-    overconfidence: np.ndarray  # (BINS,) confidence less correctness, summed by confidence
+    reliability: np.ndarray  # ([answers, confidence, right ones], BINS) summed by confidence
     sure_and_wrong: int  # estimates, of a label or of nothing, whose probability was above SURE
 
     @classmethod
     def empty(cls, states: int) -> "Tally":
-        return cls(
-            np.zeros((states + 1, states + 2), int), np.zeros(states), 0, 0, np.zeros(BINS), 0
-        )
+        confusion = np.zeros((states + 1, states + 2), int)
+        return cls(confusion, np.zeros(states), 0, 0, np.zeros((3, BINS)), 0)
 
     @classmethod
     def of(
@@ -63,12 +62,13 @@ class Tally:
         judged = (truth >= 0) & (state >= 0)
         confidence = belief.max(axis=1)[judged]
         bins = np.minimum(np.ceil(confidence * BINS).astype(int), BINS) - 1
+        weights = None, confidence, (state == truth)[judged]
         return cls(
             confusion,
             covered=(sets & is_true).sum(axis=0),
             set_sizes=float(sets.sum()),
             squared_error=float(((belief - is_true) ** 2)[truth >= 0].sum()),
-            overconfidence=np.bincount(bins, confidence - (state == truth)[judged], BINS),
+            reliability=np.array([np.bincount(bins, each, BINS) for each in weights], float),
             sure_and_wrong=int(
                 np.sum((state >= 0) & (state != truth) & (belief.max(axis=1) > SURE))
             ),
@@ -129,7 +129,12 @@ class Tally:
 
     @property
     def ece(self) -> float:
-        return share(np.abs(self.overconfidence).sum(), self.answered)
+        return share(np.abs(self.reliability[1] - self.reliability[2]).sum(), self.answered)
+
+    @property
+    def confidence(self) -> float:
+        """The mean probability of the answers given."""
+        return share(self.reliability[1].sum(), self.answered)
 
     def summary(self) -> dict[str, float]:
         names = ("accuracy", "macro_f1", "coverage", "set_size", "brier", "ece", "flagged")
@@ -152,9 +157,11 @@ def ranking_scores(risk: np.ndarray, positive: np.ndarray) -> dict[str, float]:
     }
 
 
-def row_head(records: str, method: str, noise: Mapping[str, float], causal: bool) -> dict[str, Any]:
-    """The keys that begin each row of an experiment. White noise alone is given as a number."""
-    level = dict(noise) if noise.keys() - {"white"} else noise.get("white", 0.0)
+def row_head(
+    records: str, method: str, noise: Mapping[str, float], causal: bool, usual: str = "white"
+) -> dict[str, Any]:
+    """The keys that begin each row of an experiment. The usual noise alone is given as a number."""
+    level = dict(noise) if noise.keys() - {usual} else noise.get(usual, 0.0)
     return {
         "records": records,
         "method": method,

@@ -12,15 +12,15 @@ from ..ecg.classes import S, V
 from ..ecg.datasets import DS2, PACED_TEST, record_paths
 from ..ecg.formats import open_file
 from ..ecg.stress import with_noise
-from ..errors import BeliefscopeError
 from ..filtering.settings import FilterSettings
 from ..holter.review import Review
 from ..models.model import Model
 from ..progress import Progress, silent
 from ..streams.runfile import Run
-from ..streams.source import ArraySource, Labels, fingerprint
+from ..streams.source import ArraySource, Labels
 from . import review
 from .metrics import Tally, row_head, share
+from .paper import held_out_labels
 
 # Record 232 alone holds three quarters of DS2's S beats.
 GROUPS = {
@@ -107,10 +107,7 @@ class Trial:
         for done, path in enumerate(record_paths("mitdb", records)):
             self.progress("Evaluating mitdb", done / len(records))
             source = open_file(path)
-            if (labels := source.labels) is None:
-                raise BeliefscopeError(f"{path} has no labels beside it. Fetch mitdb again.")
-            if fingerprint(source) in self.model.training["fingerprints"]:
-                raise BeliefscopeError(f"This model was trained on test record {path.stem}.")
+            labels = held_out_labels(source, self.model)
             samples = source.read(0, source.info.samples)
             if snr_db is not None:
                 samples = with_noise(samples, source.info.rate_hz, labels, noise, snr_db)

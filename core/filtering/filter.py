@@ -1,16 +1,14 @@
 """The filter: observations in, estimates out, with the belief carried from call to call."""
 
-import copy
-
 import numpy as np
 
+from ..errors import BeliefscopeError
 from ..models.model import Model
 from .device import choose_device, device_title
-from .importance import ImportanceSampler, Likelihoods
-from .langevin import LangevinSampler
 from .recursion import forward, normalise
-from .settings import METHODS, FilterSettings
+from .settings import BASELINES, METHODS, FilterSettings
 from .tables import Estimates, Flag, Observations
+from .updates import Updates
 
 
 class Filter:
@@ -21,51 +19,54 @@ class Filter:
 
     def reset(self, settings: FilterSettings) -> None:
         """Forget the past. What is on the device stays there if the new settings allow."""
+        chain, states = self.model.chain, len(self.model.states)
+        if len(settings.transition) not in (0, states):
+            raise BeliefscopeError(f"This model needs a transition matrix of {states} states.")
         needs = (settings.method, settings.particle_count, settings.seed, settings.device)
         if needs != self._built_for:
             self.device = choose_device(settings.device)
             self.device_title = device_title(self.device)
-            cvae = copy.deepcopy(self.model.cvae).to(self.device)
-            particles, seed = settings.particle_count, settings.seed
-            self._langevin = None
-            if settings.method == "gbf-langevin":
-                self._langevin, particles = LangevinSampler(cvae, particles, seed), METHODS["gbf"]
-            self._likelihoods = ImportanceSampler(cvae, particles, seed)
-            self._built_for = needs
+            self.updates, self._built_for = Updates(self.model, settings, self.device), needs
         self.settings = settings
-        self.chain = self.model.chain.weighted(settings.prior_weight)
+        chain = chain.replaced(np.array(settings.transition)) if settings.transition else chain
+        self.updates.reset(chain := chain.weighted(settings.prior_weight))
+        self.chain = chain if METHODS[settings.method].markov else chain.memoryless()
         self._log_belief, self._broken = self.chain.log_initial, True
 
     @property
     def rows_at_once(self) -> int:
         """How many observations take some milliseconds, for callers that must stay responsive."""
-        return 1 if self._langevin else max(2048 // self.settings.particle_count, 1)
+        if self.updates.langevin:
+            return 1
+        return 16 if self.model.cvae.shape.bank else max(2048 // self.settings.particle_count, 1)
 
     def step(self, observations: Observations) -> Estimates:
         """Filter any number of consecutive observations.
 
         A flagged one says nothing of the state: its belief is uniform, and the chain restarts.
         """
-        states = len(self.model.states)
+        states, is_baseline = len(self.model.states), self.settings.method in BASELINES
         flag, restart = observations.flag.copy(), observations.restart.copy()
         log_prior = log_belief = log_likelihood = np.empty((0, states))
         if len(observations):
-            likelihoods = self._likelihoods(observations)
-            if observations.evidence is not None:
-                for part in (likelihoods.total, likelihoods.context):
-                    part += observations.evidence
-            # Written so that a NaN counts as unfamiliar too.
-            strange = ~(likelihoods.familiarity >= self.model.least_familiarity)
-            flag[strange & (flag == Flag.NONE)] = Flag.UNFAMILIAR
+            if self.settings.guarded or not is_baseline:
+                total, context, familiarity = self.updates.gbf(observations)
+                # Written so that a NaN counts as unfamiliar too.
+                strange = ~(familiarity >= self.model.least_familiarity)
+                flag[strange & (flag == Flag.NONE)] = Flag.UNFAMILIAR
+            else:  # it answers wherever there is something to look at
+                flag[(flag != Flag.IDLE) & np.isfinite(observations.noise)] = Flag.NONE
             flagged = flag != Flag.NONE
             restart |= flagged | np.append(self._broken, flagged[:-1])
-            log_likelihood = np.where(flagged[:, None], 0, likelihoods.total)
-            if self._langevin:
+            evidence = 0 if observations.evidence is None else observations.evidence
+            if self.updates.langevin:
                 log_prior, log_belief = self._move_particles(
-                    observations, likelihoods, restart, flag
+                    observations, context + evidence, restart, flagged
                 )
                 log_likelihood = np.where(flagged[:, None], 0, log_belief - log_prior)
             else:
+                total = self.updates.baseline(observations, restart) if is_baseline else total
+                log_likelihood = np.where(flagged[:, None], 0, total + evidence)
                 log_prior, log_belief = forward(
                     self.chain, self._log_belief, log_likelihood, restart
                 )
@@ -84,19 +85,31 @@ class Filter:
             self.settings.threshold,
         )
 
+    def particle_paths(self, observation: Observations, log_prior: np.ndarray) -> np.ndarray:
+        """Under `gbf-langevin`, the latents that it steps through for one observation."""
+        assert self.updates.langevin
+        evidence = 0 if observation.evidence is None else observation.evidence
+        informed = normalise(log_prior + self.updates.gbf(observation).context + evidence)
+        return self.updates.langevin.paths(observation, informed)
+
     def _move_particles(
         self,
         observations: Observations,
-        likelihoods: Likelihoods,
+        context: np.ndarray,
         restart: np.ndarray,
-        flag: np.ndarray,
+        flagged: np.ndarray,
     ) -> tuple[np.ndarray, np.ndarray]:
-        assert self._langevin
-        log_prior, log_belief = np.zeros((2, *likelihoods.total.shape))
-        previous, nothing = self._log_belief, np.zeros_like(log_prior[:1])
-        for row in np.flatnonzero(flag == Flag.NONE):
-            here = slice(row, row + 1)
-            log_prior[row] = forward(self.chain, previous, nothing, restart[here])[0]
-            informed = normalise(log_prior[row] + likelihoods.context[row])
-            log_belief[row] = previous = self._langevin(observations[here], informed)
+        """The stretches between restarts are independent, so they advance side by side."""
+        assert self.updates.langevin
+        log_prior, log_belief = np.zeros((2, *context.shape))
+        first = np.append(True, restart[1:])
+        goes_on, nothing = np.append(~first[1:], False), np.zeros_like(context[:1])
+        rows = np.flatnonzero(first & ~flagged)
+        while len(rows):
+            for row in rows.tolist():
+                previous = log_belief[row - 1] if row else self._log_belief
+                log_prior[row] = forward(self.chain, previous, nothing, restart[row:])[0]
+            informed = normalise(log_prior[rows] + context[rows])
+            log_belief[rows] = self.updates.langevin(observations[rows], informed)
+            rows = rows[goes_on[rows]] + 1
         return log_prior, log_belief

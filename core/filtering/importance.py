@@ -25,16 +25,23 @@ class Likelihoods(NamedTuple):
     familiarity: np.ndarray  # (T,) log p(value) under the state that explains it best
 
 
+def columns_of(observations: Observations) -> list[np.ndarray]:
+    return [getattr(observations, name) for name in Inputs._fields]
+
+
 class ImportanceSampler:
-    def __init__(self, cvae: Cvae, particles: int, seed: int) -> None:
+    """With `bound`, the ELBO stands in for the likelihood."""
+
+    def __init__(self, cvae: Cvae, particles: int, seed: int, bound: bool = False) -> None:
         device = cvae.bias.device
         self._cvae, self._particles = cvae, particles
+        self._evidence = cvae.elbo if bound else cvae.log_evidence
         self._draws = Draws(cvae.shape.embedding, seed, device)
         self._run = BatchRunner(self._rows, device, DRAWS_AT_ONCE[device.type] // particles)
 
     def __call__(self, observations: Observations) -> Likelihoods:
-        columns = (getattr(observations, name) for name in Inputs._fields)
-        result = self._run(Draws.keys(observations.time_s), *columns).astype(np.float64)
+        keys = Draws.keys(observations.time_s)
+        result = self._run(keys, *columns_of(observations)).astype(np.float64)
         states = self._cvae.shape.states
         return Likelihoods(result[:, :states], result[:, states:-1], result[:, -1])
 
@@ -44,7 +51,7 @@ class ImportanceSampler:
         kind = keys.device.type
         # A cached cast would be freed under the CUDA graph that uses it.
         with torch.autocast(kind, torch.float16, HALF_PRECISION[kind], cache_enabled=False):
-            evidence = self._cvae.log_evidence(inputs, draws)
+            evidence = self._evidence(inputs, draws)
         best = evidence.amax(dim=1, keepdim=True)
-        context = self._cvae.log_context(inputs)
-        return torch.cat([context + self._cvae.temper * (evidence - best), context, best], dim=1)
+        context, temper = self._cvae.log_context(inputs), self._cvae.temper(inputs)
+        return torch.cat([context + temper * (evidence - best), context, best], dim=1)

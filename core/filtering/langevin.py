@@ -2,10 +2,14 @@
 
 Each particle is a pair of softmax logits and an embedding e, moved on the energy of equation 13:
 
-    L = SHARPNESS (temper (misfit(c, e) + MU_LATENT |e|^2 / 2) + softCE(c, prior))
+    L = sharpness (temper (misfit(c, e) + mu_latent |e|^2 / 2) + softCE(c, prior))
 
 with c = softmax(logits). `temper` stands where the paper has 1 / (2 sigma^2), and `misfit` is
 this decoder's own negative log likelihood, where the paper's is a squared error.
+
+Fifty steps leave particles short of the corners, and so too doubtful, unless the energy is
+sharpened. As noise takes over, `temper` rises to one and the sharpness falls to one with it:
+a sharpened prior with nothing to oppose it would feed on itself.
 """
 
 import math
@@ -18,22 +22,20 @@ from torch import Tensor
 from ..models.cvae import Cvae, Inputs
 from .device import BatchRunner
 from .draws import Draws
+from .importance import columns_of
 from .tables import Observations
 
 STEPS = 50
-# The paper gives none of these. They were chosen to come closest to `gbf` on training records.
-STEP_SIZE = 0.25
-SHARPNESS = 4.0
-MU_LATENT = 1.0
 MOMENTUM, MEMORY, DAMPING, WEIGHT_DECAY = 0.5, 0.999, 0.1, 0.01
 PARTICLE_FLOOR = 0.01  # particles added to each state, so that no log belief is infinite
+CHAINS_AT_ONCE = 64
 
 
 def adamw_sgld(
     gradient: Callable[[Tensor], Tensor],
     position: Tensor,
     kicks: Tensor,
-    step_size: float = STEP_SIZE,
+    step_size: float,
     weight_decay: float = WEIGHT_DECAY,
 ) -> Tensor:
     """Equation 14 with AdamW's step, one step for each slice of the normal draws `kicks`.
@@ -57,48 +59,70 @@ def adamw_sgld(
 
 
 class LangevinSampler:
-    """Gradients are in closed form, and on a GPU all the steps are one graph."""
+    """Gradients are in closed form, and on a GPU all the steps are one graph.
+
+    Observations that do not depend on each other go through together. Shapes: N particles.
+    """
 
     def __init__(self, cvae: Cvae, particles: int, seed: int) -> None:
         self._cvae, self._particles = cvae, particles
         self.draws = Draws(cvae.shape.states + cvae.shape.embedding, seed, cvae.bias.device)
-        self._run = BatchRunner(self._row, cvae.bias.device, batch=1)
+        self._run = BatchRunner(self._rows, cvae.bias.device, CHAINS_AT_ONCE)
 
-    def __call__(self, observation: Observations, log_prior: np.ndarray) -> np.ndarray:
-        """(K,) the log belief after one observation. `log_prior` includes the context's term."""
-        columns = (getattr(observation, name) for name in Inputs._fields)
-        belief = self._run(Draws.keys(observation.time_s), log_prior[None], *columns)[0]
+    def __call__(self, observations: Observations, log_prior: np.ndarray) -> np.ndarray:
+        """(T, K) each observation's log belief. `log_prior` includes the context's term."""
+        belief = self._run(Draws.keys(observations.time_s), log_prior, *columns_of(observations))
         counts = belief.astype(np.float64) * self._particles + PARTICLE_FLOOR
-        return np.log(counts / counts.sum())
+        return np.log(counts / counts.sum(axis=1, keepdims=True))
 
-    def _row(self, key: Tensor, log_prior: Tensor, *columns: Tensor) -> Tensor:
+    @torch.inference_mode()
+    def paths(self, observation: Observations, log_prior: np.ndarray) -> np.ndarray:
+        """(STEPS + 1, N, K + Z) one observation's state weights and embeddings, step by step."""
+        columns = (Draws.keys(observation.time_s), log_prior, *columns_of(observation))
+        latents: list[Tensor] = []
+        self._rows(*(torch.tensor(c).to(self._cvae.bias) for c in columns), watch=latents.append)
+        return torch.stack(latents)[:, :, 0].cpu().numpy()
+
+    def _rows(
+        self,
+        keys: Tensor,
+        log_prior: Tensor,
+        *columns: Tensor,
+        watch: Callable[[Tensor], None] = lambda latent: None,
+    ) -> Tensor:
         cvae, inputs, states = self._cvae, Inputs(*columns), self._cvae.shape.states
-        draws = self.draws.at(key, (STEPS + 1) * self._particles)[0].unflatten(0, (STEPS + 1, -1))
+        draws = self.draws.at(keys, (STEPS + 1) * self._particles)
+        draws = draws.transpose(0, 1).unflatten(0, (STEPS + 1, -1))  # (STEPS + 1, N, T, K + Z)
         position = start_particles(cvae, inputs, draws[0])
+        logits, embedding = position[..., :states], position[..., states:]
         misfit_gradient = cvae.misfit_gradient(inputs)
-        weight = SHARPNESS * cvae.temper
+        (sharpest, step_size, mu_latent), temper = cvae.tuning, cvae.temper(inputs)
+        sharpness = sharpest + (1 - sharpest) * temper.clamp(max=1)
+        weight = sharpness * temper
         # The gradient of both prior terms with respect to (c, e) is offset + pull * (c, e).
-        none = torch.zeros_like(position[:1, states:])
-        offset = torch.cat([-SHARPNESS * log_prior, none], dim=1)
-        pull = torch.cat([torch.zeros_like(log_prior), none + weight * MU_LATENT], dim=1)
+        none = torch.zeros_like(embedding[0])
+        offset = torch.cat([-sharpness * log_prior, none], dim=1)
+        pull = torch.cat([torch.zeros_like(log_prior), none + weight * mu_latent], dim=1)
+
+        def current() -> Tensor:
+            watch(latent := torch.cat([logits.softmax(dim=-1), embedding], dim=-1))
+            return latent
 
         def gradient(position: Tensor) -> Tensor:
-            weights = logits.softmax(dim=1)
-            latent = torch.cat([weights, embedding], dim=1)
+            weights = (latent := current())[..., :states]
             slope = torch.addcmul(offset, pull, latent).addcmul_(misfit_gradient(latent), weight)
-            by_weights = slope[:, :states].mul_(weights)  # on through the softmax
-            by_weights.addcmul_(weights, by_weights.sum(dim=1, keepdim=True), value=-1)
+            by_weights = slope[..., :states].mul_(weights)  # on through the softmax
+            by_weights.addcmul_(weights, by_weights.sum(dim=-1, keepdim=True), value=-1)
             return slope
 
-        logits, embedding = position[:, :states], position[:, states:]
-        adamw_sgld(gradient, position, draws[1:], STEP_SIZE)
-        return logits.softmax(dim=1).mean(dim=0, keepdim=True)  # line 13
+        adamw_sgld(gradient, position, draws[1:], step_size)
+        return current()[..., :states].mean(dim=0)  # line 13
 
 
 def start_particles(cvae: Cvae, inputs: Inputs, draws: Tensor) -> Tensor:
-    """Line 2: (N, K + Z) zero logits, and embeddings from the encoder under each state in turn."""
+    """Line 2: (N, T, K + Z) zero logits, and the encoder's embeddings under each state in turn."""
     states = cvae.shape.states
     turn = torch.arange(len(draws), device=draws.device) % states
-    mean, log_deviation = (moment[0][turn] for moment in cvae.encode(inputs))
-    embedding = mean + log_deviation.exp() * draws[:, states:]
-    return torch.cat([torch.zeros_like(draws[:, :states]), embedding], dim=1)
+    mean, log_deviation = (moment.transpose(0, 1)[turn] for moment in cvae.encode(inputs))
+    embedding = mean + log_deviation.exp() * draws[..., states:]
+    return torch.cat([torch.zeros_like(draws[..., :states]), embedding], dim=-1)

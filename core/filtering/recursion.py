@@ -8,6 +8,7 @@ import numpy as np
 from ..jit import jit
 
 PSEUDOCOUNT = 1.0  # added to every transition, so that one never seen is rare, not impossible
+RAREST = 1e-6  # the same for a matrix that a user has typed
 
 
 class Chain(NamedTuple):
@@ -30,6 +31,14 @@ class Chain(NamedTuple):
         shares = counts.sum(axis=0) / counts.sum()
         counted = counts / counts.sum(axis=1, keepdims=True)
         return cls(np.log((1 - shrinkage) * counted + shrinkage * shares), np.log(shares))
+
+    def replaced(self, transition: np.ndarray) -> "Chain":
+        shares = transition / transition.sum(axis=1, keepdims=True)
+        return Chain(normalise(np.log(np.maximum(shares, RAREST))), self.log_initial)
+
+    def memoryless(self) -> "Chain":
+        """Every state is followed by the states' overall shares."""
+        return Chain(np.tile(self.log_initial, (len(self.log_initial), 1)), self.log_initial)
 
     def weighted(self, weight: float) -> "Chain":
         """Raise the prior to a power: 0 makes it uniform, and 1 leaves it as it is."""

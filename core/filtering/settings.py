@@ -1,13 +1,31 @@
 """Every choice that a user can make about the filter."""
 
+import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..errors import BeliefscopeError
 
-# Each method's default number of particles: draws per state for gbf, chains for gbf-langevin.
-METHODS = {"gbf": 4, "gbf-langevin": 32}
+
+class Method(NamedTuple):
+    summary: str
+    markov: bool  # whether the chain gives its prior
+    particles: int = 4  # by default: draws per state, or Langevin chains
+
+
+METHODS = {
+    "gbf": Method("the filter, summing exactly over the states", True),
+    "gbf-langevin": Method("the paper's Algorithm 1", True, 32),
+    "cvae": Method("gbf without the Markov prior", False),
+    "nn": Method("a plain network", False),
+    "hmmnn": Method("the plain network in a hidden Markov model", True),
+    "scale": Method("the CVAE's ELBO as each state's energy", False),
+    "deepbayes": Method("the CVAE's likelihood, by importance sampling", False, 16),
+    "kalman": Method("a linear Kalman filter of the state's one-hot vector", False),
+}
+BASELINES = ("nn", "hmmnn", "scale", "deepbayes", "kalman")  # they share no update with gbf
 DEVICES = ("auto", "cpu", "cuda")
-MOST_PARTICLES = 256
+MOST_PARTICLES, MOST_COMPARED = 256, 3
 HEAVIEST_PRIOR = 3.0
 
 
@@ -19,8 +37,11 @@ class FilterSettings:
     particles: int | None = None  # None is the method's default
     seed: int = 0
     device: str = "auto"
+    transition: tuple[tuple[float, ...], ...] = ()  # in place of the model's; rows are normalised
+    guarded: bool = True  # False lets a baseline answer for flagged observations, as published
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "transition", tuple(tuple(map(float, r)) for r in self.transition))
         checks = {
             f"The method must be one of {', '.join(METHODS)}": self.method in METHODS,
             f"The device must be one of {', '.join(DEVICES)}": self.device in DEVICES,
@@ -32,6 +53,10 @@ class FilterSettings:
                 self.particles is None or 1 <= self.particles <= MOST_PARTICLES
             ),
             "The seed must be from 0 to 2147483647": 0 <= self.seed < 2**31,
+            "Transitions must be a square of weights from 0 up, with some in each row": all(
+                len(row) == len(self.transition) and 0 < sum(row) < math.inf and min(row) >= 0
+                for row in self.transition
+            ),
         }
         for rule, holds in checks.items():
             if not holds:
@@ -39,4 +64,4 @@ class FilterSettings:
 
     @property
     def particle_count(self) -> int:
-        return self.particles or METHODS[self.method]
+        return self.particles or METHODS[self.method].particles

@@ -21,6 +21,7 @@ class LiveView:
         self.capture, self.model, self.profile = capture, capture.model, capture.profile
         self._own = self._settings = capture.pipeline.filter.settings
         self._noise: Mapping[str, float] = {}
+        self._compared: tuple[str, ...] = ()
         self._span_s, self.following = self.profile.span_s, True
         self._marks, self._marked_s = Marks(FIRST_REACH * self._span_s), 0.0
         self._replay: Replay | None = None
@@ -45,12 +46,17 @@ class LiveView:
         return bool(self._replay and self._replay.busy)
 
     def configure(
-        self, settings: FilterSettings, noise: Mapping[str, float], span_s: float
+        self,
+        settings: FilterSettings,
+        noise: Mapping[str, float],
+        span_s: float,
+        compared: tuple[str, ...] = (),
     ) -> None:
         self._settings, self._noise, self._span_s = settings, noise, span_s
+        self._compared = compared
         self.capture.kept_s = max(self.capture.kept_s, 2 * span_s + self.profile.latency_s)
         if self._replay:
-            self._replay.configure(settings, noise, span_s)
+            self._replay.configure(settings, noise, span_s, compared)
 
     def seek(self, position_s: float) -> None:
         """To the present, or beyond, follows it."""
@@ -68,7 +74,7 @@ class LiveView:
 
     def advance(self, seconds: float) -> None:
         now_s = self.capture.shown[0]
-        if self.following and not self._noise and self._settings == self._own:
+        if self.following and not (self._noise or self._compared) and self._settings == self._own:
             self._replay = None
             return
         replay = self._past()
@@ -97,6 +103,6 @@ class LiveView:
     def _past(self) -> Replay:
         if not self._replay:
             self._replay = Replay(self.source, self.model, self._settings)
-            self._replay.configure(self._settings, self._noise, self._span_s)
+            self._replay.configure(self._settings, self._noise, self._span_s, self._compared)
             self._replay.seek(self.capture.shown[0])
         return self._replay

@@ -14,7 +14,7 @@ from ..filtering.tables import Estimates, Flag
 from ..models.card import describe_training
 from ..models.model import Model
 from ..models.plan import TrainingPlan
-from ..models.training import CHAIN_SHRINKAGE, Examples, train_cvae
+from ..models.training import CHAIN_SHRINKAGE, Examples, Trainer
 from ..models.validation import Recording, cross_validate, least_familiarity
 from ..progress import Progress
 from ..streams.source import Labels, Source, fingerprint
@@ -78,9 +78,9 @@ def train(sources: Sequence[Source], plan: TrainingPlan, progress: Progress) -> 
         chain = Chain(np.log([[0.98, 0.02], [0.2, 0.8]]), np.log([0.91, 0.09]))
         chain = chain if only_good else Chain.estimate(kept, len(states), CHAIN_SHRINKAGE)
         allowed = ~np.isin(examples.group, held_out)
-        cvae = train_cvae(examples, allowed, chain, steps, plan.seed, device, task, progress)
+        networks = Trainer(examples, allowed, chain, plan.seed, device, task, progress).both(steps)
         weights = {name: torch.from_numpy(array) for name, array in usual._asdict().items()}
-        return Model("meltpool", states, cvae, chain, -np.inf, asdict(camera), weights, {})
+        return Model("meltpool", states, *networks, chain, -np.inf, asdict(camera), weights, {})
 
     # With one state there is nothing to calibrate against: the best fit would never say otherwise.
     model, held_out = cross_validate(

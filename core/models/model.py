@@ -16,7 +16,10 @@ from torch import Tensor
 from ..errors import BeliefscopeError
 from ..files import replacing
 from ..filtering.recursion import Chain
+from .baselines import Baselines
 from .cvae import Cvae, CvaeShape
+from .gaussian import GaussianCvae
+from .student import StudentCvae
 
 FORMAT = 1
 
@@ -26,6 +29,7 @@ class Model:
     domain: str
     states: tuple[str, ...]
     cvae: Cvae  # on the CPU; a filter keeps its own copy on its device
+    baselines: Baselines
     chain: Chain
     least_familiarity: float  # an observation whose log evidence is lower is flagged
     front_end: dict[str, Any]  # the domain's settings
@@ -65,12 +69,16 @@ class Model:
         def part(prefix: str) -> dict[str, Tensor]:
             return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
 
-        cvae = Cvae(CvaeShape(**description["shape"])).eval().requires_grad_(False)
-        cvae.load_state_dict(part("cvae."))
+        shape = CvaeShape(**description["shape"])
+        cvae = GaussianCvae(shape) if shape.bank else StudentCvae(shape)
+        baselines = Baselines(cvae)
+        for prefix, module in (("cvae.", cvae), ("baselines.", baselines)):
+            module.eval().requires_grad_(False).load_state_dict(part(prefix))
         return cls(
             domain=description["domain"],
             states=tuple(description["states"]),
             cvae=cvae,
+            baselines=baselines,
             chain=Chain(**{name: t.numpy().copy() for name, t in part("chain.").items()}),
             least_familiarity=description["least_familiarity"],
             front_end=description["front_end"],
@@ -90,6 +98,7 @@ class Model:
         }
         parts = {
             "cvae": self.cvae.state_dict(),
+            "baselines": self.baselines.state_dict(),
             "chain": {
                 name: torch.from_numpy(array) for name, array in self.chain._asdict().items()
             },

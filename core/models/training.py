@@ -1,20 +1,24 @@
-"""Training a CVAE on labelled observations of any domain.
+"""Training a CVAE, and the baselines beside it, on labelled observations of any domain.
 
-The loss is the cross-entropy of the filter's posterior plus a small multiple of the negative ELBO.
+The CVAE's loss is the cross-entropy of the filter's posterior plus a multiple of the negative ELBO.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 import torch
-from torch.nn.functional import cross_entropy
+from torch import Tensor
+from torch.nn.functional import cross_entropy, one_hot
 
 from ..filtering.recursion import Chain
 from ..filtering.tables import Flag, Observations
 from ..progress import Progress
+from .baselines import Baselines
 from .cvae import Cvae, CvaeShape, Inputs
 from .optimise import optimise
+from .student import StudentCvae
 
 BATCH = 256
 CHAIN_SHRINKAGE = 0.5  # see Chain.estimate
@@ -22,6 +26,8 @@ ELBO_WEIGHT = 0.8  # of the ELBO per value
 SYNTHETIC = -1  # the group of examples that stand for no real recording
 SYNTHETIC_SHARE = 0.5  # of each state's draws, beside the real ones
 SMALLEST_GROUP = 100  # a group with fewer examples of a state is weighted as if it had this many
+LINEAR_ROWS, LINEAR_RIDGE = 20_000, 0.02  # the ridge is a share of the mean variance
+Network = TypeVar("Network", bound=Cvae)
 
 
 @dataclass(frozen=True)
@@ -39,47 +45,96 @@ class Examples:
         )
 
 
-def train_cvae(
-    examples: Examples,
-    allowed: np.ndarray,
-    chain: Chain,
-    steps: int,
-    seed: int,
-    device: torch.device,
-    task: str,
-    progress: Progress,
-) -> Cvae:
-    """Train on the rows where `allowed` is true, and return the network on the CPU."""
-    observations, states = examples.observations, len(chain.log_initial)
-    usable = allowed & (examples.state >= 0) & (observations.flag == Flag.NONE)
-    chances = row_chances(examples, usable, chain)
-    columns = [column.to(device) for column in Inputs.of(observations)]
-    labels, cumulative, log_priors = (
-        torch.from_numpy(array).to(device)
-        for array in (examples.state, chances.cumsum(), row_priors(examples, chances, chain))
-    )
-    torch.manual_seed(seed)
-    cvae = Cvae(CvaeShape(states, *(columns[i].shape[1] for i in (0, -1)))).to(device)
-    weight = ELBO_WEIGHT / cvae.shape.values
-    encoder = list(cvae.encoder.parameters())
-    others = [p for name, p in cvae.named_parameters() if not name.startswith("encoder.")]
+class Trainer:
+    """Trains on the rows where `allowed` is true. The networks come back on the CPU."""
 
-    def backward() -> torch.Tensor:
-        picks = torch.rand(BATCH, dtype=torch.float64, device=device) * cumulative[-1]
-        rows = torch.searchsorted(cumulative, picks)
-        inputs, label = Inputs(*(column[rows] for column in columns)), labels[rows]
-        draws = torch.randn(BATCH, 1, 1, cvae.shape.embedding, device=device)
-        elbo = cvae.log_weights(inputs, draws).squeeze(-1)
-        logits = cvae.temper * elbo + cvae.log_context(inputs) + log_priors[rows]
-        loss = cross_entropy(logits, label) - weight * elbo.gather(1, label[:, None]).mean()
-        loss.backward(inputs=others, retain_graph=True)
-        # The encoder does its best for every state. Trained on the loss above, it would learn to
-        # propose badly for the wrong ones, and the "likelihood" would be a classifier in disguise.
-        (-weight * elbo.mean()).backward(inputs=encoder)
-        return loss
+    def __init__(
+        self,
+        examples: Examples,
+        allowed: np.ndarray,
+        chain: Chain,
+        seed: int,
+        device: torch.device,
+        task: str,
+        progress: Progress,
+    ) -> None:
+        observations, self._states = examples.observations, len(chain.log_initial)
+        usable = allowed & (examples.state >= 0) & (observations.flag == Flag.NONE)
+        chances = row_chances(examples, usable, chain)
+        self._columns = [column.to(device) for column in Inputs.of(observations)]
+        drawn = np.bincount(examples.state.clip(0), chances, self._states)
+        self._labels, self._cumulative, self._log_priors, self._log_drawn = (
+            torch.from_numpy(array).to(device)
+            for array in (
+                examples.state,
+                chances.cumsum(),
+                row_priors(examples, chances, chain),
+                np.log(drawn + 1e-6).astype(np.float32),
+            )
+        )
+        self._device, self._task, self._progress = device, task, progress
+        torch.manual_seed(seed)
 
-    optimise(cvae, backward, steps, task, progress)
-    return cvae.cpu().requires_grad_(False)
+    def both(self, steps: int) -> tuple[Cvae, Baselines]:
+        """A Student-t CVAE and the baselines, from the same examples in as many steps."""
+        shape = CvaeShape(self._states, *(self._columns[i].shape[1] for i in (0, -1)))
+        cvae = self.cvae(StudentCvae(shape), steps, ELBO_WEIGHT / shape.values)
+        return cvae, self.baselines(cvae, steps)
+
+    def cvae(self, cvae: Network, steps: int, elbo_weight: float, batch: int = BATCH) -> Network:
+        encoder = list(cvae.to(self._device).encoder.parameters())
+        others = [p for name, p in cvae.named_parameters() if not name.startswith("encoder.")]
+
+        def backward() -> Tensor:
+            rows, inputs, label = self._draw(batch)
+            draws = torch.randn(batch, 1, 1, cvae.shape.embedding, device=self._device)
+            elbo = cvae.elbo(inputs, draws)
+            logits = cvae.temper(inputs) * elbo + cvae.log_context(inputs) + self._log_priors[rows]
+            own = elbo.gather(1, label[:, None]).mean()
+            loss = cross_entropy(logits, label) - elbo_weight * own
+            loss.backward(inputs=others, retain_graph=True)
+            # The encoder does its best for every state. Trained on the loss above, it would learn
+            # to propose badly for the wrong ones, and the "likelihood" would be a classifier.
+            (-elbo_weight * elbo.mean()).backward(inputs=encoder)
+            return loss
+
+        optimise(cvae, backward, steps, self._task, self._progress)
+        return cvae.cpu().requires_grad_(False)
+
+    def baselines(
+        self,
+        cvae: Cvae,
+        steps: int,
+        batch: int = BATCH,
+        vary: Callable[[Tensor, Tensor], Tensor] = lambda features, rows: features,
+    ) -> Baselines:
+        """`vary` alters the features that the network is taught with."""
+        baselines = Baselines(cvae).to(self._device)
+
+        def backward() -> Tensor:
+            rows, inputs, label = self._draw(batch)
+            logits = baselines.network(vary(cvae.features(inputs), rows)) + self._log_drawn
+            loss = cross_entropy(logits, label)
+            loss.backward()
+            return loss
+
+        optimise(baselines, backward, steps, f"{self._task}: baselines", self._progress)
+        _, inputs, label = self._draw(LINEAR_ROWS)
+        features, members = cvae.features(inputs).double(), one_hot(label, self._states).double()
+        means = members.T @ features / members.sum(dim=0).clamp(min=1)[:, None]
+        residuals = features - means[label]
+        covariance = residuals.T @ residuals / len(residuals)
+        covariance.diagonal().add_(LINEAR_RIDGE * covariance.diagonal().mean() + 1e-9)
+        # The state's weights sum to one, so an offset common to all the means can be left out.
+        projection = torch.linalg.solve(covariance, (means - features.mean(dim=0)).T)
+        baselines.projection.copy_(projection)
+        baselines.information.copy_((means @ projection).T)
+        return baselines.cpu().eval().requires_grad_(False)
+
+    def _draw(self, count: int) -> tuple[Tensor, Inputs, Tensor]:
+        picks = torch.rand(count, dtype=torch.float64, device=self._device) * self._cumulative[-1]
+        rows = torch.searchsorted(self._cumulative, picks)
+        return rows, Inputs(*(column[rows] for column in self._columns)), self._labels[rows]
 
 
 def row_chances(examples: Examples, usable: np.ndarray, chain: Chain) -> np.ndarray:

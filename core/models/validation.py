@@ -8,9 +8,8 @@ import torch
 from scipy.optimize import minimize
 
 from ..filtering.filter import Filter
-from ..filtering.importance import ImportanceSampler
 from ..filtering.recursion import backward, forward
-from ..filtering.settings import METHODS, FilterSettings
+from ..filtering.settings import BASELINES, FilterSettings
 from ..filtering.smoothing import smooth
 from ..filtering.tables import Estimates, Flag, Observations
 from .model import Model
@@ -69,34 +68,51 @@ def cross_validate(
     for judge, recording in zip(map(calibration.apply, judges), recordings, strict=True):
         causal = Filter(judge, FilterSettings(device="cpu")).step(recording.observations)
         held_out.append(smooth(judge.chain, with_hindsight(judge, causal)))
+    if calibrate:
+        calibrate_baselines(final, judges, recordings)
     return calibration.apply(final), held_out
+
+
+def calibrate_baselines(
+    model: Model, judges: Sequence[Model], recordings: Sequence[Recording]
+) -> None:
+    """As `gbf` is, except that they may also be sharpened."""
+    for row, method in zip(model.baselines.calibration, BASELINES, strict=True):
+        temperature, bias = _fit(judges, recordings, method, sharpest=-2)
+        row.copy_(torch.tensor([temperature, *bias]))
 
 
 def least_familiarity(judges: Sequence[Model], recordings: Sequence[Recording]) -> float:
     scores = []
     for judge, recording in zip(judges, recordings, strict=True):
         rows = (recording.state >= 0) & (recording.observations.flag == Flag.NONE)
-        sampler = ImportanceSampler(judge.cvae, METHODS["gbf"], seed=0)
+        sampler = Filter(judge, FilterSettings(device="cpu")).updates.gbf
         scores.append(sampler(recording.observations).familiarity[rows])
     margin = FAMILIAR_MARGIN * judges[0].cvae.shape.values
     return float(np.quantile(np.concatenate(scores), FAMILIAR_QUANTILE)) - margin
 
 
-def _fit(judges: Sequence[Model], recordings: Sequence[Recording]) -> tuple[float, np.ndarray]:
+def _fit(
+    judges: Sequence[Model],
+    recordings: Sequence[Recording],
+    method: str = "gbf",
+    sharpest: float = 0,
+) -> tuple[float, np.ndarray]:
     """The temperature and biases with the best Brier score, causal and smoothed together.
 
     The root of each recording's score is averaged, so one that is all wrong cannot steer the fit.
     """
-    raw = [
-        Filter(judge, FilterSettings(device="cpu")).step(recording.observations)
-        for judge, recording in zip(judges, recordings, strict=True)
-    ]
+    chains, raw = [], []
+    for judge, recording in zip(judges, recordings, strict=True):
+        running = Filter(judge, FilterSettings(method, device="cpu"))
+        chains.append(running.chain)
+        raw.append(running.step(recording.observations))
     states = len(judges[0].states)
 
     def brier(parameters: np.ndarray) -> float:
         total, bias = 0.0, np.append(0, parameters[1:])
-        for judge, estimates, recording in zip(judges, raw, recordings, strict=True):
-            chain, restart = judge.chain, estimates.restart
+        for chain, estimates, recording in zip(chains, raw, recordings, strict=True):
+            restart = estimates.restart
             added = 0 if (evidence := recording.observations.evidence) is None else evidence
             log_likelihood = (
                 (estimates.log_likelihood - added) / np.exp(parameters[0]) + bias + added
@@ -108,7 +124,7 @@ def _fit(judges: Sequence[Model], recordings: Sequence[Recording]) -> tuple[floa
             total += np.sqrt(np.square(both - truth).sum() / max(2 * len(truth), 1) + 1e-3)
         return float(total / len(raw) + CALIBRATION_RIDGE * parameters @ parameters)
 
-    # It may only soften: a few held-out cases that all came out right are no ground for certainty.
-    bounds = [(0, 3), *[(-3, 3)] * (states - 1)]
+    # gbf may only soften: a few held-out cases that all came out right are no ground for certainty.
+    bounds = [(sharpest, 3), *[(-3, 3)] * (states - 1)]
     best = minimize(brier, np.zeros(states), method="L-BFGS-B", bounds=bounds, tol=1e-6).x
     return float(np.exp(best[0])), np.append(0, best[1:])

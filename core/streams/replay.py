@@ -11,6 +11,7 @@ from ..filtering.settings import FilterSettings
 from ..filtering.tables import Estimates, Observations
 from ..models.model import Model
 from ..pipeline import Pipeline
+from .comparison import Comparison
 from .screen import Marks, Recent, Screen
 from .snapshot import Snapshot
 from .source import Source, position_at
@@ -45,6 +46,7 @@ class Replay:
         self._settings, self._span_s = settings, self.profile.span_s
         self._noise: Mapping[str, float] = {}
         self._untouched: Replay | None = None
+        self._comparison, self._compared = Comparison(model), tuple[str, ...]()
         self._marks = Marks(source.info.duration_s or 1)
         if self._labels:
             self._marks.add(0, self._labels.time_s, self._labels.state)
@@ -61,10 +63,19 @@ class Replay:
         return self.position_s >= info.duration_s and not (self.busy or info.live)
 
     def configure(
-        self, settings: FilterSettings, noise: Mapping[str, float], span_s: float
+        self,
+        settings: FilterSettings,
+        noise: Mapping[str, float],
+        span_s: float,
+        compared: tuple[str, ...] = (),
     ) -> None:
+        """`compared` are methods to run beside the chosen one."""
+        self._stale |= bool(compared) and compared != self._compared
+        if not compared:
+            self._comparison.stop()
         self._stale |= (settings, noise) != (self._settings, self._noise) or span_s > self._span_s
         self._settings, self._noise, self._span_s = settings, noise, span_s
+        self._compared = compared
 
     def seek(self, position_s: float) -> None:
         self.position_s: float = min(max(position_s, 0), self.source.info.duration_s)
@@ -91,9 +102,8 @@ class Replay:
         if self._stale:
             self._rewind()
         elif not self.busy:
-            furthest_s = (
-                min(stride, LONGEST_LEAP, 256 * pipeline.filter.rows_at_once) / info.rate_hz
-            )
+            leap = min(stride, LONGEST_LEAP, 256 * self._rows_at_once) / info.rate_hz
+            furthest_s = min(leap, 16 * self._rows_at_once * self.profile.cell_s)
             self.position_s = min(self.position_s + min(seconds, furthest_s), info.duration_s)
             if self._untouched:
                 self._untouched.position_s = self.position_s
@@ -103,7 +113,7 @@ class Replay:
         while self._behind and time.perf_counter() < deadline:
             if not len(self._pending):
                 self._pending = self._observe(min(pipeline.fed + stride, self._clock))
-            count = pipeline.filter.rows_at_once
+            count = self._rows_at_once
             taken, self._pending = self._pending[:count], self._pending[count:]
             if len(taken):
                 self._record(taken, pipeline.filter.step(taken))
@@ -125,7 +135,13 @@ class Replay:
             warming_up=self._warming_up,
             finished=self.finished,
             lag_s=self._lag_s,
+            rivals=self._comparison.latest(len(shown.estimates)),
         )
+
+    @property
+    def _rows_at_once(self) -> int:
+        filters = self._pipeline.filter, *self._comparison.filters.values()
+        return min(each.rows_at_once for each in filters)
 
     @property
     def _clock(self) -> int:
@@ -150,6 +166,7 @@ class Replay:
         self._screen.forget()
         self._pending = self._observe(start)
         self._recent: Recent = Recent(self._pending, self._pipeline.filter.step(self._pending))
+        self._comparison.restart(self._settings, self._compared, self._pending)
         self._tally = Tally.empty(len(self.model.states))
         self._scored_from_s = self._scored_to_s = shown_s
         self._stale, self._warming_up, self._lag_s = False, True, float("nan")
@@ -175,6 +192,7 @@ class Replay:
     def _record(self, observations: Observations, estimates: Estimates) -> None:
         kept_s = min(self.position_s - self._span_s, self._scored_to_s) - self.profile.latency_s
         self._recent = self._recent.extended(observations, estimates, kept_s)
+        self._comparison.record(observations, kept_s)
         if not self._warming_up:
             self._lag_s = self.position_s - estimates.time_s[-1]
         if not self._noise:
@@ -192,4 +210,5 @@ class Replay:
                 self._tally += Tally.of(
                     self._recent.estimates, self._labels, self.profile.match_s, *span
                 )
+                self._comparison.score(self._labels, self.profile.match_s, *span)
             self._scored_to_s = settled_s

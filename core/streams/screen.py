@@ -73,14 +73,16 @@ class Screen:
         first = max(clock - math.ceil(min(span_s, profile.raw_s) * rate_hz), 0)
         samples = noise.apply(source.read(first, clock), first, rate_hz)
         estimates = recent.estimates.between(start_s, np.inf)
+        observations = recent.observations.between(start_s, np.inf)
         return Snapshot(
             position_s=position_s,
             span_s=span_s,
             first_sample=first,
             samples=samples,
             estimates=estimates,
+            observations=observations,
             truth=truth_at(estimates.time_s, labels, profile.match_s),
-            reconstructions=self._reconstruct(recent.observations, len(estimates)),
+            reconstructions=self._reconstruct(observations),
             labels=labels and labels.between(start_s, position_s),
             diary=[
                 mark for mark in getattr(source, "diary", ()) if start_s <= mark[0] <= position_s
@@ -97,10 +99,10 @@ class Screen:
         )
 
     @torch.inference_mode()
-    def _reconstruct(self, observations: Observations, count: int) -> Reconstructions:
-        """Of the latest `count` observations. Those that were made before are kept."""
-        shown, known = observations[len(observations) - count :], self._drawn
-        known = known.between(shown.time_s[0], np.inf) if known and count else None
+    def _reconstruct(self, shown: Observations) -> Reconstructions:
+        """Those that were made before are kept."""
+        known = self._drawn
+        known = known.between(shown.time_s[0], np.inf) if known and len(shown) else None
         if known and np.array_equal(known.time_s, shown.time_s[: len(known)]):
             shown = shown[len(known) :]
             if not len(shown):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..evaluation.metrics import Tally
-from ..filtering.tables import Estimates, Table
+from ..filtering.tables import Estimates, Observations, Table
 from .source import Labels
 
 MARKS = 600  # bins along the whole recording
@@ -21,12 +21,28 @@ class Reconstructions(Table):
 
 
 @dataclass(frozen=True)
+class Rival:
+    """Another method's account of the same observations."""
+
+    method: str
+    estimates: Estimates
+    tally: Tally
+
+
+@dataclass(frozen=True)
+class Cloud:
+    time_s: float
+    paths: np.ndarray  # (steps + 1, particles, K + Z) state weights and embeddings
+
+
+@dataclass(frozen=True)
 class Snapshot:
     position_s: float  # the clock, which is the right edge of the screen
     span_s: float
     first_sample: int
     samples: np.ndarray  # those on screen, with any added noise
     estimates: Estimates  # those on screen; causal
+    observations: Observations  # that they were made from
     truth: np.ndarray  # each estimate's labelled state, or -1
     reconstructions: Reconstructions  # of each estimate
     labels: Labels | None  # those on screen
@@ -41,3 +57,4 @@ class Snapshot:
     lag_s: float  # from the latest observation to its estimate
     device: str
     present: bool = False  # whether it shows a live capture as it happens
+    rivals: tuple[Rival, ...] = ()

@@ -61,6 +61,7 @@ class SourceInfo:
     given_unit: str = ""  # the unit that the user said the file is in
     live: bool = False  # whether more samples are still to come
     start: str = ""  # the first sample's local date and time, or time alone, in ISO 8601
+    dataset: str = ""  # which shipped model suits it, in a domain that has several
 
     @property
     def duration_s(self) -> float:

@@ -11,8 +11,9 @@ from core.ecg.simulator import SimulatedEcg
 from core.filtering import importance
 from core.filtering.device import BatchRunner, choose_device
 from core.filtering.filter import Filter
+from core.filtering.settings import METHODS
 from core.meltpool.simulator import SimulatedBuild
-from tests.support import causal, observe, simulated
+from tests.support import causal, dreamt, observe, simulated
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")
 CPU, GPU = FilterSettings(device="cpu"), FilterSettings(device="cuda")
@@ -56,6 +57,21 @@ def test_gbf_on_the_gpu_agrees_with_the_cpu_at_any_chunk_size(model):
         found = causal(model, samples, cuts=cuts, settings=GPU, noise=noise)
         np.testing.assert_array_equal(found.time_s, expected.time_s)
         np.testing.assert_allclose(found.belief, expected.belief, atol=GPU_TOLERANCE)
+
+
+@needs_gpu
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_on_the_gpu_agrees_with_the_cpu(model, digit_model, method):
+    streams = {
+        model: observe(model, simulated(40)[0]),
+        digit_model: dreamt(digit_model, 70, flip=0.2)[0],
+    }
+    for each, observations in streams.items():
+        expected, found = (
+            Filter(each, FilterSettings(method, device=device)).step(observations).belief
+            for device in ("cpu", "cuda")
+        )
+        assert np.abs(found - expected).mean() < GPU_TOLERANCE
 
 
 @needs_gpu

@@ -11,9 +11,11 @@ from scipy.special import logsumexp
 from core import FilterSettings, Flag
 from core.filtering import langevin
 from core.filtering.filter import Filter
-from core.models.cvae import DEGREES, Cvae, CvaeShape, Inputs
+from core.filtering.settings import METHODS
+from core.models.cvae import CvaeShape, Inputs
+from core.models.student import DEGREES, StudentCvae
 from tests.reference import PlainAlgorithm1
-from tests.support import observe, simulated
+from tests.support import dreamt, observe, simulated
 
 
 @pytest.fixture(scope="module")
@@ -23,13 +25,13 @@ def beats(model):
 
 def test_importance_sampling_converges_to_the_integral_by_quadrature():
     torch.manual_seed(0)
-    cvae = Cvae(CvaeShape(states=3, values=4, context=2, embedding=1, hidden=16)).eval()
+    cvae = StudentCvae(CvaeShape(states=3, values=4, context=2, embedding=1, hidden=16)).eval()
     cvae.requires_grad_(False).last.weight.mul_(6)
     cvae.encoder[-1].bias.fill_(1.2)  # a wide proposal that is off centre
     inputs = Inputs(torch.randn(1, 4), torch.randn(1, 4), torch.rand(1, 4) + 0.3, torch.randn(1, 2))
     grid = torch.linspace(-8, 8, 4001)
     latent = cvae.each_state(grid.view(1, 1, -1, 1).expand(1, 3, -1, 1))[0]
-    centre, variance = cvae.moments(cvae.decode(cvae.prepare(inputs), latent), *inputs[1:3])
+    centre, variance = cvae.moments(inputs, latent)
     density = stats.t.logpdf(inputs.value, DEGREES, centre, variance.sqrt()).sum(axis=-1)
     integral = logsumexp(density + stats.norm.logpdf(grid), axis=1) + np.log(16 / 4000)
 
@@ -39,12 +41,14 @@ def test_importance_sampling_converges_to_the_integral_by_quadrature():
     np.testing.assert_allclose(sampled + omitted_constant, integral, atol=0.01)
 
 
-def test_the_written_out_gradient_is_autograds(model, beats):
-    cvae, inputs = model.cvae, Inputs.of(beats[20:21])
+@pytest.mark.parametrize("decoder", ["student", "gaussian"])
+def test_the_written_out_gradient_is_autograds(model, beats, digit_model, decoder):
+    cvae, inputs = model.cvae, Inputs.of(beats[20:23])
+    if decoder == "gaussian":
+        cvae, inputs = digit_model.cvae, Inputs.of(dreamt(digit_model, 3, flip=0.2)[0])
     torch.manual_seed(0)
-    latent = torch.randn(32, cvae.shape.states + cvae.shape.embedding).requires_grad_()
-    misfit = cvae.misfit(cvae.decode(cvae.prepare(inputs), latent), *inputs[:3])
-    (expected,) = torch.autograd.grad(misfit.sum(), latent)
+    latent = torch.randn(32, 3, cvae.shape.states + cvae.shape.embedding).requires_grad_()
+    (expected,) = torch.autograd.grad(cvae.misfit(inputs, latent).sum(), latent)
 
     found = cvae.misfit_gradient(inputs)(latent.detach())
 
@@ -72,7 +76,7 @@ def test_a_few_fast_langevin_steps_are_exactly_the_plain_ones(model, beats, monk
     for row in (9, 10, 25):
         beat = beats[row : row + 1]
         context = model.cvae.log_context(Inputs.of(beat))[0].numpy() + beat.evidence[0]
-        found = np.exp(sampler(beat, np.log(prior) + context))
+        found = np.exp(sampler(beat, (np.log(prior) + context)[None]))[0]
         expected = PlainAlgorithm1(model.cvae, model.chain).update(beat, prior, steps=4)
         np.testing.assert_allclose(found, expected, atol=2e-3)
 
@@ -89,12 +93,23 @@ def test_gbf_langevin_follows_plain_algorithm_1_along_a_recording(model, beats):
     assert (found.state == expected.argmax(axis=1)).all()
 
 
+def test_stretches_that_advance_side_by_side_end_as_they_would_alone(model, beats, monkeypatch):
+    monkeypatch.setattr(langevin, "STEPS", 4)
+    restart = np.isin(np.arange(len(beats)), [0, 7, 8, 30])
+    broken, settings = replace(beats, restart=restart), FilterSettings("gbf-langevin", device="cpu")
+
+    together, running = Filter(model, settings).step(broken), Filter(model, settings)
+
+    alone = [running.step(broken[row : row + 1]).belief[0] for row in range(len(broken))]
+    np.testing.assert_allclose(together.belief, alone, atol=2e-3)
+
+
 def test_both_updates_name_the_same_states(model, beats):
     exact, sampled = (Filter(model, FilterSettings(m)).step(beats) for m in ("gbf", "gbf-langevin"))
     assert np.mean(exact.state == sampled.state) > 0.9
 
 
-@pytest.mark.parametrize("method", ["gbf", "gbf-langevin"])
+@pytest.mark.parametrize("method", METHODS)
 def test_a_flagged_row_says_nothing_and_restarts_the_chain(model, beats, method):
     value = beats.value[10:14].copy()
     value[1] = 30 * (-1) ** np.arange(value.shape[1])

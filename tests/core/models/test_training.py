@@ -6,10 +6,11 @@ import torch
 
 from core import FilterSettings
 from core.filtering.filter import Filter
-from core.filtering.recursion import Chain, forward
+from core.filtering.recursion import Chain, forward, normalise
+from core.filtering.settings import METHODS
 from core.filtering.tables import Observations
 from core.models.model import Model
-from core.models.training import Examples, train_cvae
+from core.models.training import Examples, Trainer
 from core.models.validation import Recording, cross_validate
 from core.progress import silent
 
@@ -28,7 +29,7 @@ def recording(rng, count=3000):
 
 
 @pytest.mark.parametrize("device", ["cpu"] + ["cuda"] * torch.cuda.is_available())
-def test_a_trained_filter_approaches_the_exact_posterior(device):
+def test_each_trained_method_approaches_its_exact_posterior(device):
     rng = np.random.default_rng(0)
     *recordings, test = (recording(rng) for _ in range(5))
     examples = Examples.join(
@@ -39,18 +40,24 @@ def test_a_trained_filter_approaches_the_exact_posterior(device):
     def train(held_out, task):
         left_out.append(held_out)
         allowed = ~np.isin(examples.group, held_out)
-        cvae = train_cvae(examples, allowed, chain, 150, 0, torch.device(device), "", silent)
-        return Model("toy", ("a", "b"), cvae, chain, -np.inf, {}, {}, {})
+        trainer = Trainer(examples, allowed, chain, 0, torch.device(device), "", silent)
+        return Model("toy", ("a", "b"), *trainer.both(150), chain, -np.inf, {}, {}, {})
 
     model, held_out = cross_validate(len(recordings), 2, train, lambda _, i: recordings[i])
 
-    found = Filter(model, FilterSettings()).step(test.observations)
     log_likelihood = -0.5 * np.square((test.observations.value[:, None] - MEANS) / 0.1).sum(axis=-1)
     truth = Chain(np.log(TRANSITION), chain.log_initial)
     exact = np.exp(forward(truth, truth.log_initial, log_likelihood, test.observations.restart)[1])
-    found_brier, exact_brier = (
-        np.square(p[:, 1] - test.state).mean() for p in (found.belief, exact)
-    )
-    assert found_brier < 1.1 * exact_brier
+    alone = np.exp(normalise(log_likelihood + chain.log_initial))
+    best, best_alone = (np.square(p[:, 1] - test.state).mean() for p in (exact, alone))
+    for method in METHODS.keys() - {"gbf-langevin"}:
+        found = Filter(model, FilterSettings(method)).step(test.observations)
+        brier = np.square(found.belief[:, 1] - test.state).mean()
+        if METHODS[method].markov:
+            assert brier < 1.1 * best, method
+        elif method == "kalman":  # it has a memory, but only a linear one
+            assert best < brier < best_alone
+        else:
+            assert 0.97 * best_alone < brier < 1.1 * best_alone, method
     assert left_out == [[0, 2], [1, 3], []]
     assert len(held_out) == 4

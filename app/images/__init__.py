@@ -1,0 +1,1 @@
+"""The image streams' own panels."""

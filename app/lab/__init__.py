@@ -1,0 +1,1 @@
+"""Panels for showing how a filter behaves. None of them exists until it is asked for."""

@@ -1,0 +1,114 @@
+"""Up to three methods on the same noisy stream: a lane and running scores for each."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from PySide6.QtCore import QRectF, Qt, Signal
+from PySide6.QtGui import QPainter, QResizeEvent
+from PySide6.QtWidgets import QComboBox
+
+from core.domains import Profile
+from core.evaluation.metrics import Tally, share
+from core.filtering.settings import MOST_COMPARED
+from core.streams.source import SourceInfo
+
+from ..formats import percent
+from ..panels.lanes import AXIS, HEADING, TRUTH_ROW, Lanes
+from ..panels.sliders import method_box
+from ..panels.timeplot import GUTTER, write
+from ..window.theme import colour, theme
+
+NONE, OVERSURE = "none", 0.1  # confidence this far above accuracy is shown as a warning
+
+
+class Compare(Lanes):
+    changed = Signal()
+
+    def __init__(self, profile: Profile, info: SourceInfo, methods: Sequence[str]) -> None:
+        super().__init__(profile, info)
+        lane = HEADING + TRUTH_ROW + 3 * len(profile.states) + 24
+        self.setMinimumHeight(MOST_COMPARED * lane + TRUTH_ROW + AXIS + 4)
+        self.setToolTip(
+            "Scores count from the last seek or change.\n"
+            "Here the baselines answer for every observation, as published: they never flag."
+        )
+        self.boxes: list[QComboBox] = []
+        for index, method in enumerate([*methods, *[NONE] * MOST_COMPARED][:MOST_COMPARED]):
+            self.boxes.append(box := method_box(self))
+            box.addItems([NONE] * (index > 0))
+            box.setCurrentText(method)
+            box.setAccessibleName(f"Method {index + 1}")
+            box.setFixedSize(GUTTER - 14, HEADING + 3)
+            box.currentTextChanged.connect(self._rearrange)
+            box.currentTextChanged.connect(self.changed)
+
+    @property
+    def methods(self) -> tuple[str, ...]:
+        return tuple(box.currentText() for box in self.boxes if box.currentText() != NONE)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._rearrange()
+
+    def _rearrange(self) -> None:
+        for box, band in zip(getattr(self, "boxes", ()), self._bands(), strict=False):
+            box.move(8, round(band.top()) + 1)
+
+    def _bands(self) -> list[QRectF]:
+        """An unused one keeps room for its box alone."""
+        used = np.array([box.currentText() != NONE for box in getattr(self, "boxes", ())], bool)
+        free = self.height() - TRUTH_ROW - AXIS - 4 - (HEADING + 6) * np.sum(~used)
+        heights = np.where(used, free // max(used.sum(), 1), HEADING + 6)
+        area, tops = self.area, heights.cumsum() - heights
+        return [QRectF(area.left(), t, area.width(), h) for t, h in zip(tops, heights, strict=True)]
+
+    def _under(self, painter: QPainter) -> None:
+        snapshot, area, states = self.snapshot, self.area, len(self.profile.states)
+        assert snapshot
+        painter.fillRect(self.rect(), colour(theme().panel))
+        rivals = {rival.method: rival for rival in snapshot.rivals}
+        left, right = self._cells(snapshot.estimates.time_s)
+        for box, band in zip(self.boxes, self._bands(), strict=True):
+            if not (rival := rivals.get(box.currentText())):
+                continue
+            painter.setClipping(False)
+            free = band.height() - HEADING - TRUTH_ROW - 2
+            row = int(min(max(0.45 * free / states, 3), 14))
+            belief = QRectF(area.left(), band.top() + HEADING, area.width(), free - row * states)
+            sets = QRectF(area.left(), belief.bottom() + 2, area.width(), row * states)
+            self._scores(painter, band, rival.tally if snapshot.labels else None)
+            for lane, name in ((belief, "Belief"), (sets, "Set")):
+                painter.fillRect(lane, colour(theme().window))
+                self._name(painter, lane.center().y() - 7, 16, name)
+            self._name(painter, sets.bottom(), TRUTH_ROW, "Estimate")
+            painter.setClipRect(area)
+            own = replace(snapshot, estimates=rival.estimates)
+            self._belief(painter, own, belief, left, right)
+            self._sets(painter, own, sets, left, right)
+            self._estimates(painter, own, sets.bottom(), left, right)
+        painter.setClipping(False)
+        top = self.height() - AXIS - TRUTH_ROW
+        self._name(painter, top, TRUTH_ROW, "Label")
+        self._axis(painter, snapshot, top + TRUTH_ROW)
+        painter.setClipRect(area)
+        self._labels(painter, snapshot, top)
+
+    def _scores(self, painter: QPainter, band: QRectF, tally: Tally | None) -> None:
+        """In columns, so that each can be read down the methods."""
+        if not (tally and tally.estimated):
+            return
+        wrong = share(tally.sure_and_wrong, tally.estimated)
+        right = share(tally.reliability[2].sum(), tally.answered)
+        figures = {
+            f"Accuracy {percent(tally.accuracy, 0)}": False,
+            f"Confidence {percent(tally.confidence, 0)}": tally.confidence > right + OVERSURE,
+            f"Sure and wrong {percent(wrong, 0)}": wrong > OVERSURE,
+            f"Coverage {percent(tally.coverage, 0)}": False,
+            f"Set size {tally.set_size:.2f}": False,
+        }
+        width = band.width() / len(figures)
+        for index, (text, warns) in enumerate(figures.items()):
+            box = QRectF(band.left() + index * width, band.top() + 1, width, HEADING - 1)
+            shade = theme().warning if warns else theme().text
+            write(painter, box, text, shade, Qt.AlignmentFlag.AlignLeft, bold=warns)

@@ -1,0 +1,93 @@
+"""Each picture is one observation. The noise is read off the pixels that are black in training."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import BeliefscopeError
+from ..filtering.tables import Conditions, Flag, Observations
+
+WINDOWS = np.array([2, 8, 32, 128, 512])  # pictures over which the noise may be averaged
+AGREEMENT = 3.5  # standard errors within which a longer window must match every shorter one
+FEWEST_DARK, DARK = 48, 1e-3  # pixels, and the mean square below which one is black
+DARK_WOBBLE = 0.01  # a variance: even those pixels are lit now and then
+
+
+class Darkness(NamedTuple):
+    pixels: np.ndarray  # their indices
+    moments: np.ndarray  # their mean and mean square in clean pictures
+
+    @classmethod
+    def of(cls, pictures: np.ndarray) -> "Darkness":
+        power = np.square(pictures).mean(axis=0)
+        pixels = np.argsort(power)[: max(np.sum(power < DARK), FEWEST_DARK)]
+        return cls(pixels, _moments(pictures[:, pixels]).mean(axis=0))
+
+
+class ImageFrontEnd:
+    def __init__(self, darkness: Darkness, values: int, rate_hz: float, start: int = 0) -> None:
+        self._darkness, self._values, self._rate_hz, self._next = darkness, values, rate_hz, start
+        self._history, self._broken = np.empty((0, 2)), True
+        self.conditions = Conditions.empty()
+
+    @property
+    def latest_s(self) -> float:
+        return self._next / self._rate_hz
+
+    def feed(self, samples: np.ndarray) -> Observations:
+        if samples.size != len(samples) * self._values:
+            raise BeliefscopeError(f"This model takes pictures of {self._values} pixels.")
+        value = samples.reshape(len(samples), self._values).astype(np.float32)
+        whole = np.isfinite(value).all(axis=1)
+        flips, deviation = np.full((2, len(value), 1), np.nan, np.float32)
+        flips[whole, 0], deviation[whole, 0] = self._estimate(value[whole])
+        index = self._next + np.arange(len(value))
+        restart = (index == self._next) & self._broken
+        self._next, self._broken = self._next + len(value), self._broken and not len(value)
+        return Observations(
+            time_s=(index + 0.5) / self._rate_hz,
+            value=np.nan_to_num(value, posinf=0, neginf=0),
+            anchor=np.nan_to_num(flips),
+            spread=np.nan_to_num(deviation),
+            context=np.zeros_like(flips),
+            noise=deviation[:, 0],
+            flag=np.where(whole, Flag.NONE, Flag.ARTEFACT).astype(np.uint8),
+            restart=restart,
+            details=flips,
+        )
+
+    def skip(self, count: int) -> Observations:
+        self._next, self._broken = self._next + count, True
+        return self.finish()
+
+    def finish(self) -> Observations:
+        return self.feed(np.empty((0, self._values)))
+
+    def _estimate(self, value: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The flip rate and the noise's deviation, over the longest window in which they held.
+
+        That is Lepski's rule: it is precise while the noise is steady, and quick when it changes.
+        """
+        pixels, usual = self._darkness
+        history = np.concatenate([self._history, _moments(value[:, pixels])])
+        ends = np.arange(len(self._history), len(history))[:, None] + 1
+        self._history = history[-WINDOWS[-1] :]
+        sums = np.concatenate([np.zeros((1, 2)), history.cumsum(axis=0)])
+        lengths = np.minimum(WINDOWS, ends)  # (T, windows)
+        mean, square = np.moveaxis((sums[ends] - sums[ends - lengths]) / lengths[..., None], -1, 0)
+        variance = np.maximum(square - mean**2, 0)
+        error = np.sqrt((variance + DARK_WOBBLE) / (lengths * len(pixels)))
+        agrees = np.ones(lengths.shape, bool)
+        for figure in (mean, np.sqrt(variance + DARK_WOBBLE)):
+            agrees &= figure >= np.maximum.accumulate(figure - AGREEMENT * error, axis=1)
+            agrees &= figure <= np.minimum.accumulate(figure + AGREEMENT * error, axis=1)
+        chosen = np.arange(len(value)), np.logical_and.accumulate(agrees, axis=1).sum(axis=1) - 1
+        flips = np.clip(mean[chosen] - usual[0], 0, 0.5)
+        # Near one half, a picture that is not there would be read into the estimate's own error.
+        flips = np.where(flips > 0.5 - 2 * error[chosen], 0.5, flips)
+        return flips, np.sqrt(np.maximum(variance[chosen] - usual[1] + usual[0] ** 2, 0))
+
+
+def _moments(dark: np.ndarray) -> np.ndarray:
+    dark = dark.astype(np.float64)
+    return np.stack([dark.mean(axis=1), np.square(dark).mean(axis=1)], axis=1)

@@ -1,0 +1,78 @@
+"""From a data set's clean training sequences to a model. No noise is added at any point."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from ..evaluation.metrics import Tally
+from ..filtering.device import choose_device
+from ..filtering.filter import Filter
+from ..filtering.recursion import Chain
+from ..filtering.settings import FilterSettings
+from ..models.card import describe_training
+from ..models.cvae import CvaeShape, Inputs
+from ..models.gaussian import GaussianCvae
+from ..models.model import Model
+from ..models.plan import TrainingPlan
+from ..models.training import Examples, Trainer
+from ..models.validation import Recording, calibrate_baselines, least_familiarity
+from ..progress import Progress
+from ..streams.source import fingerprint
+from .datasets import RATE_HZ, SIDE, stream
+from .frontend import Darkness, ImageFrontEnd
+
+CVAE_STEPS, NETWORK_STEPS, BANK = 3000, 3000, 4096  # at an effort of one
+ELBO_WEIGHT = 0.01
+HELD_OUT = 0.1  # the last sequences, on which the baselines are calibrated
+SETTINGS = {"version": 1}
+
+
+def train(dataset: str, plan: TrainingPlan, progress: Progress) -> Model:
+    source, device = stream(dataset, "train", plan.seed), choose_device(plan.device)
+    labels, values = source.labels, SIDE * SIDE
+    assert labels
+    split = round(len(labels.state) * (1 - HELD_OUT))
+    darkness = Darkness.of(source.samples[:split].reshape(split, values))
+    observations = ImageFrontEnd(darkness, values, RATE_HZ).feed(source.samples)
+    taught, state = observations[:split], labels.state[:split]
+    taught = replace(taught, anchor=0 * taught.anchor, spread=0 * taught.spread)
+    inputs, states = Inputs.of(taught), len(labels.states)
+    chain, everything = Chain.estimate([state], states), np.ones(split, bool)
+    examples = Examples(taught, state, np.zeros(split, int))
+    trainer = Trainer(examples, everything, chain, plan.seed, device, "Training", progress)
+
+    bank = min(plan.scaled(BANK) + 1, BANK)
+    cvae = GaussianCvae(CvaeShape(states, values, 1, embedding=16, bank=bank, side=SIDE))
+    cvae.survey(inputs.value)
+    cvae = trainer.cvae(cvae, plan.scaled(CVAE_STEPS), ELBO_WEIGHT, batch=128)
+    cvae.fill_bank(inputs, label := torch.from_numpy(state))
+    own = cvae.each_state(cvae.encode(inputs)[0][:, :, None])[torch.arange(split), label, 0]
+    redrawn, shifts = cvae.centre(inputs, own).clamp(0, 1).to(device), _shifts().to(device)
+
+    def vary(pictures: Tensor, rows: Tensor) -> Tensor:
+        """Half are faded toward the decoder's drawing of them, and all move by up to a pixel."""
+        fade = (2 * torch.rand(len(rows), 1, device=device) - 1).clamp(min=0)
+        moved = shifts[torch.randint(len(shifts), rows.shape, device=device)]
+        return pad(pictures.lerp(redrawn[rows], fade), (1, 0)).gather(1, moved)
+
+    baselines = trainer.baselines(cvae, plan.scaled(NETWORK_STEPS), batch=64, vary=vary)
+    weights = {name: torch.from_numpy(array) for name, array in darkness._asdict().items()}
+    model = Model("images", labels.states, cvae, baselines, chain, -np.inf, SETTINGS, weights, {})
+
+    progress("Calibrating", 0)
+    held_out = Recording(observations[split:], labels.state[split:])
+    model = replace(model, least_familiarity=least_familiarity([model], [held_out]))
+    calibrate_baselines(model, [model], [held_out])
+    estimates = Filter(model, FilterSettings(device=plan.device)).step(held_out.observations)
+    scores = Tally.of(estimates, labels, 0.1 / RATE_HZ, start_s=split / RATE_HZ).summary()
+    facts = describe_training({fingerprint(source): source}, plan, model.states, state, 1, scores)
+    return replace(model, training=facts | {"dataset": dataset})
+
+
+def _shifts() -> Tensor:
+    """(9, pixels) where each pixel comes from, counting from 1; 0 is beyond the edge."""
+    places = pad(torch.arange(1, SIDE * SIDE + 1).view(SIDE, SIDE), (1, 1, 1, 1))
+    return places.unfold(0, SIDE, 1).unfold(1, SIDE, 1).reshape(9, -1)
