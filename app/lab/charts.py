@@ -39,6 +39,8 @@ class Chart(pg.PlotWidget):
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setAntialiasing(True)
         self.showGrid(True, True, 0.15)
+        for side in ("bottom", "left"):  # before it has a label, or the prefix's scale stays on
+            self.getAxis(side).enableAutoSIPrefix(False)
 
     def start(self, across: str, up: str) -> None:
         """Empty, and in the present theme."""
@@ -46,7 +48,6 @@ class Chart(pg.PlotWidget):
         self.setBackground(theme().panel)
         for side, title in (("bottom", across), ("left", up)):
             axis = self.getAxis(side)
-            axis.enableAutoSIPrefix(False)
             axis.setPen(theme().muted)
             axis.setTextPen(theme().muted)
             axis.setLabel(title, color=theme().muted)

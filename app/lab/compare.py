@@ -19,6 +19,7 @@ from ..panels.sliders import method_box
 from ..panels.timeplot import GUTTER, write
 from ..window.theme import colour, theme
 
+GAP = 5  # pixels between two methods
 NONE, OVERSURE = "none", 0.1  # confidence this far above accuracy is shown as a warning
 
 
@@ -73,7 +74,7 @@ class Compare(Lanes):
             if not (rival := rivals.get(box.currentText())):
                 continue
             painter.setClipping(False)
-            free = band.height() - HEADING - TRUTH_ROW - 2
+            free = band.height() - HEADING - TRUTH_ROW - 2 - GAP
             row = int(min(max(0.45 * free / states, 3), 14))
             belief = QRectF(area.left(), band.top() + HEADING, area.width(), free - row * states)
             sets = QRectF(area.left(), belief.bottom() + 2, area.width(), row * states)
@@ -99,11 +100,13 @@ class Compare(Lanes):
         if not (tally and tally.estimated):
             return
         wrong = share(tally.sure_and_wrong, tally.estimated)
-        right = share(tally.reliability[2].sum(), tally.answered)
+        _, claimed, earned = tally.reliability.sum(axis=1)
         figures = {
             f"Accuracy {percent(tally.accuracy, 0)}": False,
-            f"Confidence {percent(tally.confidence, 0)}": tally.confidence > right + OVERSURE,
-            f"Sure and wrong {percent(wrong, 0)}": wrong > OVERSURE,
+            f"Confidence {percent(tally.confidence, 0)}": claimed - earned
+            > OVERSURE * tally.estimated,
+            f"Sure, wrong {percent(wrong, 0)}": wrong > OVERSURE,
+            f"Flagged {percent(tally.flagged, 0)}": False,
             f"Coverage {percent(tally.coverage, 0)}": False,
             f"Set size {tally.set_size:.2f}": False,
         }

@@ -63,7 +63,8 @@ def _mixture(curves: mixture.Curves) -> Figure:
             len(draws) / math.erf(mixture.KEPT_WITHIN / math.sqrt(2)) * np.diff(edges)
         )  # as if the tails had been drawn too
         bars = {"x0": edges[:-1], "x1": edges[1:], "height": counts / kept}
-        densities.addItem(pg.BarGraphItem(**bars, brush=state_colour(state), pen=theme().panel))
+        shade = state_colour(state, 0.7)
+        densities.addItem(pg.BarGraphItem(**bars, brush=shade, pen=theme().panel))
         densities.guide(
             grid, np.exp(-((grid - mixture.MEANS[state]) ** 2) / 2) / np.sqrt(2 * np.pi)
         )

@@ -27,8 +27,8 @@ USUAL_METHODS = ("gbf", "nn", "hmmnn")
 TOOLS = {
     "compare": ("&Compare methods", "lanes"),
     "sweep": ("Noise &sweep", "lanes"),
-    "reliability": ("&Reliability diagram", "score"),
-    "transitions": ("&Transition matrix", "score"),
+    "reliability": ("&Reliability", "score"),
+    "transitions": ("&Transitions", "score"),
     "cloud": ("Langevin &particles", ""),
     "samples": ("CVAE sa&mples", ""),
 }
@@ -90,20 +90,20 @@ class Lab(QObject):
 
     def _toggle(self, name: str, wanted: bool) -> None:
         monitor, (title, behind) = self._monitor, TOOLS[name]
-        if first := name not in self.docks:
+        if name not in self.docks:
             setattr(self, name, panel := self._make(name))
             place = Place(
                 name, title.replace("&", ""), panel, behind=behind or monitor.views.places[0].name
             )
             self.docks[name] = monitor.arrangement.add(place)
             self.docks[name].toggleViewAction().toggled.connect(partial(self._follow, name))
+            if name == "sweep":
+                self.sweep.start()
         self.docks[name].setVisible(wanted)
         if wanted:
             QTimer.singleShot(0, self.docks[name], self.docks[name].raise_)
             monitor.shown = None  # so that it draws again
         self.ask()
-        if first and name == "sweep":
-            self.sweep.start()
 
     def _follow(self, name: str, shown: bool) -> None:
         """The dock's own button has closed it."""

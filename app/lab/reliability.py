@@ -23,11 +23,11 @@ class Reliability(Figure):
         """There are no tallies for a recording without labels."""
         content = (
             theme(),
-            [(method, tally.answered, tally.confidence or 0) for method, tally in tallies.items()],
+            [(method, tally.reliability.tobytes()) for method, tally in tallies.items()],
         )
-        if repr(content) == self._shown:
+        if content == self._shown:
             return
-        self._shown, (chart,) = repr(content), self.charts
+        self._shown, (chart,) = content, self.charts
         self.legend.name(list(tallies), "" if tallies else "No labels to score against")
         chart.start("Confidence", "Share right")
         chart.guide([0, 1], [0, 1])

@@ -24,11 +24,12 @@ class SamplesPanel(QWidget):
         self.setMinimumHeight(HEADING + 34 * len(self._titles))
         self.again = QPushButton("Draw again", self)
         self.again.move(10, 1)
+        self.again.clicked.connect(lambda: self._real.clear())
 
     def display(self, snapshot: Snapshot, samples: np.ndarray | None) -> None:
         known = len(self._real)
         if samples is not self.samples:
-            self.samples, self._real, known = samples, {}, -1
+            self.samples, known = samples, -1
         for state, observed in zip(snapshot.truth, snapshot.reconstructions.observed, strict=True):
             if state >= 0 and np.isfinite(observed).all():
                 self._real.setdefault(int(state), observed)
@@ -41,6 +42,9 @@ class SamplesPanel(QWidget):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             if self.samples is not None:
                 self._paint(painter, self.samples)
+            else:
+                waiting = f"Waiting for a {self._views.profile.noun} that is not flagged"
+                write(painter, QRectF(self.rect()), waiting, theme().muted, CENTRE)
 
     def _paint(self, painter: QPainter, samples: np.ndarray) -> None:
         height = (self.height() - HEADING - 2) / len(self._titles)

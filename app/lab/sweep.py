@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from PySide6.QtCore import QEvent, Signal
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QVBoxLayout, QWidget
 
@@ -32,6 +33,8 @@ class Sweep(QWidget):
         self.kind.setAccessibleName("Kind of noise")
         for kind in self._profile.noise_kinds:
             self.kind.addItem(f"{kind.title} ({kind.unit})" if kind.unit else kind.title, kind.name)
+        raised = next(iter(monitor.controls.noise), None)
+        self.kind.setCurrentIndex(max(self.kind.findData(raised), 0))
         self._across = self.kind.currentText()
         self.figure = Figure(len(METRICS), len(METRICS))
         column = QVBoxLayout(self)
@@ -50,13 +53,12 @@ class Sweep(QWidget):
     def start(self) -> None:
         settings, methods = self._monitor.controls.settings, tuple(dict.fromkeys(self._methods()))
         kind, across = self.kind.currentData(), self.kind.currentText()
-        shown = self._monitor.snapshot
-        start_s = shown.position_s - shown.span_s if shown else 0
 
         def work(player: Player, progress: Progress) -> str:
             from core.evaluation.sweep import sweep
 
             rows: list[dict[str, Any]] = []
+            start_s = player.position_s - player.profile.span_s
             for row in sweep(
                 player.source, player.model, settings, methods, kind, start_s, progress
             ):
@@ -76,5 +78,6 @@ class Sweep(QWidget):
             truth = "the labels" if rows[0]["labelled"] else "gbf without noise, for want of labels"
             note = f"{start} to {stop}, causal, against {truth}. A flag counts as a miss."
         self.figure.against_noise(rows, METRICS, across, note)
-        for chart in self.figure.charts:
-            chart.setYRange(0, 1)
+        for chart, metric in zip(self.figure.charts, METRICS, strict=True):
+            least = 1 if metric == "accuracy" else 0.2
+            chart.setYRange(0, np.nanmax([least, *(row[metric] for row in rows)]))

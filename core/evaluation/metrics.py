@@ -133,8 +133,9 @@ class Tally:
 
     @property
     def confidence(self) -> float:
-        """The mean probability of the answers given."""
-        return share(self.reliability[1].sum(), self.answered)
+        """The mean probability of the answers given to labels. A flag's is that of a guess."""
+        flags = self.confusion[:UNLABELLED, FLAGGED].sum()
+        return share(self.reliability[1].sum() + flags / len(self.covered), self.answered + flags)
 
     def summary(self) -> dict[str, float]:
         names = ("accuracy", "macro_f1", "coverage", "set_size", "brier", "ece", "flagged")

@@ -82,7 +82,7 @@ def stream(name: str, split: str = "t10k", seed: int = 0) -> ArraySource:
         dealt[state == index] = np.resize(deck, np.sum(state == index))
     samples = pictures[dealt] / np.float32(255)
     info = SourceInfo(
-        *("images", f"demo-{name}", f"demo:{name}", RATE_HZ, count, "of white", name, (name,)),
+        *("images", f"demo-{name}", f"demo:{name}", RATE_HZ, count, "RMS", name, (name,)),
         note=f"Real {dataset.title}, in a simulated order that stays with probability {STAY}",
         frame_shape=(SIDE, SIDE),
         dataset=name,

@@ -64,7 +64,7 @@ class Images:
             titles=tuple(f"Digit {s}" if s.isdigit() else s.capitalize() for s in model.states),
             letters=tuple(state.replace("-", "")[:2].capitalize() for state in model.states),
             noise_kinds=NOISE_KINDS,
-            match_s=cell_s / 4,
+            match_s=0.4 * cell_s,
             latency_s=cell_s,
             silence_s=np.inf,
             cell_s=cell_s,

@@ -27,5 +27,5 @@ def _white(
 
 NOISE_KINDS = (
     NoiseKind("flip", "Pixel flips", "", 0.5, _flip),
-    NoiseKind("white", "Gaussian noise", "σ", 1.0, _white),
+    NoiseKind("white", "Gaussian noise", "RMS", 1.0, _white),
 )

@@ -7,7 +7,7 @@ from ..domains import get_domain
 from ..evaluation.trials import rival
 from ..filtering.filter import Filter
 from ..filtering.settings import FilterSettings
-from ..filtering.tables import Flag
+from ..filtering.tables import Flag, Observations
 from ..models.cvae import Inputs
 from ..models.model import Model
 from .snapshot import Cloud, Snapshot
@@ -20,7 +20,9 @@ class Exhibits:
         self._model = model
         self._filter: Filter | None = None
         self._cloud: tuple[object, Cloud | None] = None, None
-        self._samples: tuple[int, np.ndarray | None] = 0, None
+        self._contexts: dict[int, Observations] = {}
+        self._samples: np.ndarray | None = None
+        self._draw = 0
 
     def cloud(self, snapshot: Snapshot, time_s: float, settings: FilterSettings) -> Cloud | None:
         """Algorithm 1 on the unflagged observation nearest to that time, from the prior it had."""
@@ -41,11 +43,22 @@ class Exhibits:
 
     @torch.inference_mode()
     def samples(self, snapshot: Snapshot, draw: int) -> np.ndarray | None:
-        """(K, SAMPLES, D) in the latest unflagged observation's context, anew for each `draw`."""
-        latest = snapshot.observations[snapshot.estimates.flag == Flag.NONE][-1:]
-        if draw != self._samples[0] and len(latest) and not snapshot.warming_up:
-            generator = torch.Generator().manual_seed(draw)
-            values = self._model.cvae.sample(Inputs.of(latest), SAMPLES, generator)[0].numpy()
-            domain = get_domain(self._model.domain)
-            self._samples = draw, np.stack([domain.to_signal(latest, v)[1] for v in values])
-        return self._samples[1]
+        """(K, SAMPLES, D) anew for each `draw`.
+
+        The decoder needs a context. Each state takes that of the first observation to be judged
+        that state, and until there is one it borrows another's.
+        """
+        known = 0 if draw != self._draw else len(self._contexts)
+        self._contexts, self._draw = self._contexts if known else {}, draw
+        for row, state in enumerate([] if snapshot.warming_up else snapshot.estimates.state):
+            if state >= 0 and state not in self._contexts:
+                self._contexts[state] = snapshot.observations[row : row + 1]
+        if len(self._contexts) > known:
+            domain, spare = get_domain(self._model.domain), next(iter(self._contexts.values()))
+            drawn = []
+            for state in range(len(self._model.states)):
+                seen, random = self._contexts.get(state, spare), torch.Generator().manual_seed(draw)
+                values = self._model.cvae.sample(Inputs.of(seen), SAMPLES, random)[0, state]
+                drawn.append(domain.to_signal(seen, values.numpy())[1])
+            self._samples = np.stack(drawn)
+        return self._samples
