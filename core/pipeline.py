@@ -87,4 +87,7 @@ class Pipeline:
         if estimates.smoothed or not len(estimates):
             return replace(estimates, smoothed=True)
         own = estimates if spend else replace(estimates, details=estimates.details.copy())
-        return smooth(self.filter.chain, self.domain.with_hindsight(self.filter.model, own))
+        revised = self.domain.with_hindsight(self.filter.model, own)
+        if self.filter.settings.method == "nn-clean":  # it takes no evidence from the front end
+            revised = replace(revised, log_likelihood=estimates.log_likelihood)
+        return smooth(self.filter.chain, revised)

@@ -1,10 +1,18 @@
+import gzip
+import hashlib
 import os
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
 from core import load_model
+from core.images import datasets
+from tests.support import dreams
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 os.environ.setdefault("GOMP_SPINCOUNT", "10000")  # as main.py does
@@ -52,3 +60,39 @@ def samples(data):
         return data / name
 
     return find
+
+
+@pytest.fixture
+def web(tmp_path, monkeypatch):
+    """Serves the folder `server` on loopback, with an empty data folder: (URL, paths requested)."""
+    requested = []
+
+    class Handler(SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            requested.append(self.path)
+
+    handler = partial(Handler, directory=tmp_path / "server")
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as http:
+        threading.Thread(target=http.serve_forever, args=[0.01]).start()
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setenv("BELIEFSCOPE_DATA", str(tmp_path / "data"))
+        yield f"http://127.0.0.1:{http.server_port}", requested
+        http.shutdown()
+
+
+@pytest.fixture
+def digit_server(web, digit_model, tmp_path, monkeypatch):
+    """A stand-in for MNIST, of the model's own drawings, that can be fetched from loopback."""
+    (folder := tmp_path / "server").mkdir()
+    (pictures, state), checksums = dreams(digit_model, 400), []
+    for name, values in zip(datasets.FILES, [255 * pictures, state + 1] * 2, strict=True):
+        head = bytes([0, 0, 8, values.ndim]) + np.array(values.shape, ">u4").tobytes()
+        (folder / name).write_bytes(gzip.compress(head + values.astype(np.uint8).tobytes()))
+        checksums.append(hashlib.md5((folder / name).read_bytes()).hexdigest())
+    changes = {
+        "url": web[0],
+        "checksums": " ".join(checksums),
+        "sequences": {"train": 2, "t10k": 1},
+    }
+    monkeypatch.setitem(datasets.DATASETS, "mnist", datasets.DATASETS["mnist"]._replace(**changes))
+    return folder, web[1]

@@ -55,7 +55,7 @@ def write_wfdb(path, leads, rate_hz=360, unit="mV", comments=None):
 
 
 def dreams(model, count):
-    """Pictures that an image model draws itself, so that no data set is needed; and their states."""
+    """Pictures that an image model draws itself, so that no data is needed; and their states."""
     nothing = Inputs(*torch.zeros(4, 1, 1))
     drawn = model.cvae.sample(nothing, count, torch.Generator().manual_seed(0))[0].numpy()
     state = np.arange(count) // 5 % len(drawn)

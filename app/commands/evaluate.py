@@ -11,7 +11,7 @@ from core.evaluation import meltpool, mitdb, paper
 from core.evaluation.mixture import Curves, Mixture
 from core.evaluation.trials import Row, rival
 from core.files import replacing
-from core.filtering.settings import METHODS, FilterSettings
+from core.filtering.settings import OF_THE_PAPER, FilterSettings
 from core.inputs import load_model
 from core.models.plan import TrainingPlan
 from core.progress import Progress
@@ -46,7 +46,7 @@ def run(arguments: Namespace) -> None:
 def _evaluate(arguments: Namespace, progress: Progress) -> tuple[list[Row], Curves | None]:
     name = arguments.experiment
     of_the_paper = name in ("gaussian-mixture", *paper.NOISES)
-    methods = arguments.method or (list(METHODS) if of_the_paper or name == "meltpool" else ["gbf"])
+    methods = arguments.method or (OF_THE_PAPER if of_the_paper or name == "meltpool" else ["gbf"])
     methods = list(dict.fromkeys(methods))
     threshold = paper.THRESHOLD if of_the_paper else FilterSettings.threshold
     settings = FilterSettings(

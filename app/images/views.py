@@ -66,6 +66,8 @@ class ImageWhy(WhyPanel):
 
 
 class ImageViews(Views):
+    compared = ("gbf", "nn", "hmmnn")  # here `nn` is itself trained clean
+
     def build(self) -> None:
         self.strip = FilmStrip(self.profile, self.info)
         self.strip.setMinimumHeight(110)

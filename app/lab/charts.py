@@ -13,8 +13,9 @@ from core.filtering.settings import METHODS
 from ..window.theme import theme
 
 # Apart from the states' colours. Each method has a mark too, so that colour is never alone.
-SHADES = ("", "#8a7dff", "#8a96a6", "#e5484d", "#d98a00", "#00a5a5", "#6fa82d", "#c052c9")
-MARKS = dict(zip(METHODS, zip("o d s t1 t x + star".split(), "●◆■▲▼✕+★", strict=True), strict=True))
+SHADES = ["", *"#8a7dff #8a96a6 #e5484d #d98a00 #00a5a5 #6fa82d #c052c9 #f0509a".split()]
+SYMBOLS = zip("o d s t1 t x + star p".split(), "●◆■▲▼✕+★⬟", strict=True)  # plotted, and in text
+MARKS = dict(zip(METHODS, SYMBOLS, strict=True))
 TITLES = {
     "accuracy": "Accuracy",
     "macro_f1": "Macro F1",

@@ -22,8 +22,7 @@ from .transitions import Transitions
 if TYPE_CHECKING:
     from ..window.monitor import Monitor
 
-USUAL_METHODS = ("gbf", "nn", "hmmnn")
-# Each tool's title in the menu, and the dock that it goes behind; "" is the signal's.
+# Each tool's title in the menu, and the dock that it goes behind; "" leaves that to the domain.
 TOOLS = {
     "compare": ("&Compare methods", "lanes"),
     "sweep": ("Noise &sweep", "lanes"),
@@ -46,7 +45,7 @@ class Lab(QObject):
     def __init__(self, monitor: Monitor) -> None:
         super().__init__(monitor)
         self._monitor, self._draw, self._frames = monitor, 1, 0
-        self._first_methods = monitor.controls.compared or USUAL_METHODS
+        self._first_methods = monitor.controls.compared or monitor.views.compared
         self.docks: dict[str, QDockWidget] = {}
         self.actions: dict[str, QAction] = {}
         for name, (title, _) in TOOLS.items():
@@ -90,10 +89,15 @@ class Lab(QObject):
 
     def _toggle(self, name: str, wanted: bool) -> None:
         monitor, (title, behind) = self._monitor, TOOLS[name]
+        if (spare := monitor.views.why_behind) and name == "compare":  # it needs the room
+            monitor.docks[spare].setVisible(not wanted)
         if name not in self.docks:
             setattr(self, name, panel := self._make(name))
             place = Place(
-                name, title.replace("&", ""), panel, behind=behind or monitor.views.places[0].name
+                name,
+                title.replace("&", ""),
+                panel,
+                behind=behind or spare or monitor.views.places[0].name,
             )
             self.docks[name] = monitor.arrangement.add(place)
             self.docks[name].toggleViewAction().toggled.connect(partial(self._follow, name))

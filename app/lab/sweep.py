@@ -33,7 +33,7 @@ class Sweep(QWidget):
         self.kind.setAccessibleName("Kind of noise")
         for kind in self._profile.noise_kinds:
             self.kind.addItem(f"{kind.title} ({kind.unit})" if kind.unit else kind.title, kind.name)
-        raised = next(iter(monitor.controls.noise), None)
+        raised = next(iter(monitor.controls.noise), "white")
         self.kind.setCurrentIndex(max(self.kind.findData(raised), 0))
         self._across = self.kind.currentText()
         self.figure = Figure(len(METRICS), len(METRICS))

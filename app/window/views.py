@@ -38,6 +38,7 @@ class Views(QObject):
     why_behind = ""  # the dock that it shares a place with, if any
     time_plots: list[TimePlot]  # those that share the lanes' time axis
     places: list[Place]  # the first goes above the lanes, and the rest below them
+    compared = ("gbf", "nn-clean", "nn")  # at first
     aspect = 1.0  # a sketch's width over its height
 
     def __init__(self, monitor: Monitor, recording: Opened) -> None:

@@ -85,7 +85,7 @@ def train(
         return Recording(observations, state)
 
     model, held_out = cross_validate(
-        len(patients), plan.folds, train_without, observe, with_hindsight=DOMAIN.with_hindsight
+        len(patients), plan, progress, train_without, observe, with_hindsight=DOMAIN.with_hindsight
     )
     tallies = (Tally.of(e, p.labels, MATCH_S) for e, p in zip(held_out, patients, strict=False))
     scores = scoring.scores(sum(tallies, Tally.empty(len(STATES)))) if held_out else {}

@@ -58,15 +58,17 @@ class Filter:
                 flag[(flag != Flag.IDLE) & np.isfinite(observations.noise)] = Flag.NONE
             flagged = flag != Flag.NONE
             restart |= flagged | np.append(self._broken, flagged[:-1])
-            evidence = 0 if observations.evidence is None else observations.evidence
             if self.updates.langevin:
                 log_prior, log_belief = self._move_particles(
-                    observations, context + evidence, restart, flagged
+                    observations, context + observations.added, restart, flagged
                 )
                 log_likelihood = np.where(flagged[:, None], 0, log_belief - log_prior)
             else:
-                total = self.updates.baseline(observations, restart) if is_baseline else total
-                log_likelihood = np.where(flagged[:, None], 0, total + evidence)
+                if is_baseline:
+                    total = self.updates.baseline(observations, restart)
+                else:
+                    total = total + observations.added
+                log_likelihood = np.where(flagged[:, None], 0, total)
                 log_prior, log_belief = forward(
                     self.chain, self._log_belief, log_likelihood, restart
                 )
@@ -88,8 +90,7 @@ class Filter:
     def particle_paths(self, observation: Observations, log_prior: np.ndarray) -> np.ndarray:
         """Under `gbf-langevin`, the latents that it steps through for one observation."""
         assert self.updates.langevin
-        evidence = 0 if observation.evidence is None else observation.evidence
-        informed = normalise(log_prior + self.updates.gbf(observation).context + evidence)
+        informed = normalise(log_prior + self.updates.gbf(observation).context + observation.added)
         return self.updates.langevin.paths(observation, informed)
 
     def _move_particles(

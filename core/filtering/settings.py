@@ -22,8 +22,11 @@ METHODS = {
     "scale": Method("the CVAE's ELBO as each state's energy", False),
     "deepbayes": Method("the CVAE's likelihood, by importance sampling", False, 16),
     "kalman": Method("a linear Kalman filter of the state's one-hot vector", False),
+    "nn-clean": Method("the plain network on its own, trained on clean signal only", False),
 }
-BASELINES = ("nn", "hmmnn", "scale", "deepbayes", "kalman")  # they share no update with gbf
+OF_THE_PAPER = tuple(METHODS)[:-1]
+CALIBRATED = ("nn", "hmmnn", "scale", "deepbayes", "kalman")
+BASELINES = (*CALIBRATED, "nn-clean")  # they share no update with gbf
 DEVICES = ("auto", "cpu", "cuda")
 MOST_PARTICLES, MOST_COMPARED = 256, 3
 HEAVIEST_PRIOR = 3.0

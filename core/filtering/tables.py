@@ -86,6 +86,10 @@ class Observations(Table):
     details: np.ndarray  # (T, P) the domain's own measurements, such as where `value` was cut
     evidence: np.ndarray | None = None  # (T, K) log likelihoods that the front end adds, if any
 
+    @property
+    def added(self) -> np.ndarray | float:
+        return 0.0 if self.evidence is None else self.evidence
+
 
 @dataclass(frozen=True)
 class Estimates(Table):

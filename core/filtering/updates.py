@@ -16,7 +16,7 @@ from .importance import ImportanceSampler, Likelihoods, columns_of
 from .kalman import Kalman
 from .langevin import LangevinSampler
 from .recursion import Chain
-from .settings import BASELINES, METHODS, FilterSettings
+from .settings import CALIBRATED, METHODS, FilterSettings
 from .tables import Observations
 
 KALMAN_SCALE = 6.0  # from the state's mean to a log likelihood, before calibration
@@ -55,6 +55,8 @@ class Updates:
             self._scores: Callable[[Observations], np.ndarray] = lambda seen: sampler(seen).total
         elif self._method == "kalman":
             self._scores = reader(lambda features: features @ baselines.projection)
+        elif self._method == "nn-clean":
+            self._scores = reader(baselines.clean or baselines.network)
         else:
             self._scores = reader(baselines.network)
 
@@ -64,9 +66,11 @@ class Updates:
             self._kalman = Kalman(chain, self._model.baselines.information.double().numpy())
 
     def baseline(self, observations: Observations, restart: np.ndarray) -> np.ndarray:
-        """(T, K) calibrated, for a method among BASELINES."""
+        """(T, K) for a method among BASELINES, with whatever evidence the front end adds."""
         scores = self._scores(observations)
+        if self._method not in CALIBRATED:
+            return scores
         if self._method == "kalman":
             scores = KALMAN_SCALE * self._kalman(scores, restart)
-        calibration = self._model.baselines.calibration[BASELINES.index(self._method)].numpy()
-        return scores / calibration[0] + calibration[1:]
+        calibration = self._model.baselines.calibration[CALIBRATED.index(self._method)].numpy()
+        return scores / calibration[0] + calibration[1:] + observations.added

@@ -18,7 +18,7 @@ from ..models.gaussian import GaussianCvae
 from ..models.model import Model
 from ..models.plan import TrainingPlan
 from ..models.training import Examples, Trainer
-from ..models.validation import Recording, calibrate_baselines, least_familiarity
+from ..models.validation import FAMILIAR_MARGIN, Recording, calibrate_baselines, least_familiarity
 from ..progress import Progress
 from ..streams.source import fingerprint
 from .datasets import RATE_HZ, SIDE, stream
@@ -64,7 +64,9 @@ def train(dataset: str, plan: TrainingPlan, progress: Progress) -> Model:
 
     progress("Calibrating", 0)
     held_out = Recording(observations[split:], labels.state[split:])
-    model = replace(model, least_familiarity=least_familiarity([model], [held_out]))
+    # Noise that the sensor's model explains costs half a nat a pixel, and is no stranger.
+    floor = min(least_familiarity([model], [held_out]), -(0.5 + FAMILIAR_MARGIN) * values)
+    model = replace(model, least_familiarity=floor)
     calibrate_baselines(model, [model], [held_out])
     estimates = Filter(model, FilterSettings(device=plan.device)).step(held_out.observations)
     scores = Tally.of(estimates, labels, 0.1 / RATE_HZ, start_s=split / RATE_HZ).summary()

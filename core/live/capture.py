@@ -97,6 +97,7 @@ class Capture:
             self.model, self.path, self.log = model, out, EventLog()
             self.pipeline = pipeline = Pipeline(model, device.info, settings)
             self.profile = profile = pipeline.profile
+            self._watchman = pipeline.domain.watchman(profile, self.log)
             self.limits = limits_from(profile.limits, limits or {})
             self._input = Acquisition(device, lambda: connect(address, hints), self.log, duration_s)
             self._ring, self._waits = self._input.ring, device.waits
@@ -119,7 +120,6 @@ class Capture:
             raise
         self.warning = self._recorder.warning if self._recorder else ""
         self._rate_hz, self._reported, self._skipped_at = device.info.rate_hz, 0, 0.0
-        self._watchman = pipeline.domain.watchman(profile, self.log)
         self._started = self._caught_up = time.monotonic()
         self._thread = threading.Thread(target=self._run, name="filter", daemon=True)
         self._ring.hold("filter", 0 if device.waits else math.inf)

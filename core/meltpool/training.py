@@ -84,7 +84,7 @@ def train(sources: Sequence[Source], plan: TrainingPlan, progress: Progress) -> 
 
     # With one state there is nothing to calibrate against: the best fit would never say otherwise.
     model, held_out = cross_validate(
-        len(recordings), plan.folds, train_without, lambda _, i: recordings[i], not only_good
+        len(recordings), plan, progress, train_without, lambda _, i: recordings[i], not only_good
     )
     if not only_good:  # a noisy camera is no stranger to it
         learnt = Recording(examples.observations, examples.state)

@@ -3,14 +3,14 @@
 import torch
 from torch import Tensor, nn
 
-from ..filtering.settings import BASELINES
+from ..filtering.settings import CALIBRATED
 from .cvae import Cvae
 
 
 class Baselines(nn.Module):
     projection: Tensor  # (F, K) R^-1 H', for features ~ N(H' one-hot, R)
     information: Tensor  # (K, K) H R^-1 H'
-    calibration: Tensor  # (BASELINES, 1 + K) each one's temperature, and its bias for each state
+    calibration: Tensor  # (CALIBRATED, 1 + K) each one's temperature, and its bias for each state
 
     def __init__(self, cvae: Cvae) -> None:
         super().__init__()
@@ -19,9 +19,11 @@ class Baselines(nn.Module):
         self.network = (
             _convolutional(side, states) if side else _dense(features, cvae.shape.hidden, states)
         )
+        # A Gaussian decoder's model is all trained on clean values, so it needs no second one.
+        self.clean = None if cvae.shape.bank else _dense(features, cvae.shape.hidden, states)
         self.register_buffer("projection", torch.zeros(features, states))
         self.register_buffer("information", torch.zeros(states, states))
-        self.register_buffer("calibration", torch.eye(1, 1 + states).repeat(len(BASELINES), 1))
+        self.register_buffer("calibration", torch.eye(1, 1 + states).repeat(len(CALIBRATED), 1))
 
 
 def _dense(features: int, hidden: int, states: int) -> nn.Sequential:

@@ -9,7 +9,7 @@ from typing import Self, TypeVar
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, one_hot
 
 from ..filtering.recursion import Chain
@@ -28,6 +28,7 @@ SYNTHETIC_SHARE = 0.5  # of each state's draws, beside the real ones
 SMALLEST_GROUP = 100  # a group with fewer examples of a state is weighted as if it had this many
 LINEAR_ROWS, LINEAR_RIDGE = 20_000, 0.02  # the ridge is a share of the mean variance
 Network = TypeVar("Network", bound=Cvae)
+Vary = Callable[[Tensor, Tensor], Tensor]  # alters these rows' features before they are taught
 
 
 @dataclass(frozen=True)
@@ -106,19 +107,10 @@ class Trainer:
         cvae: Cvae,
         steps: int,
         batch: int = BATCH,
-        vary: Callable[[Tensor, Tensor], Tensor] = lambda features, rows: features,
+        vary: Vary | None = None,
     ) -> Baselines:
-        """`vary` alters the features that the network is taught with."""
-        baselines = Baselines(cvae).to(self._device)
-
-        def backward() -> Tensor:
-            rows, inputs, label = self._draw(batch)
-            logits = baselines.network(vary(cvae.features(inputs), rows)) + self._log_drawn
-            loss = cross_entropy(logits, label)
-            loss.backward()
-            return loss
-
-        optimise(baselines, backward, steps, f"{self._task}: baselines", self._progress)
+        baselines = Baselines(cvae)
+        self.network(baselines.network, cvae, steps, batch, vary)
         _, inputs, label = self._draw(LINEAR_ROWS)
         features, members = cvae.features(inputs).double(), one_hot(label, self._states).double()
         means = members.T @ features / members.sum(dim=0).clamp(min=1)[:, None]
@@ -129,7 +121,29 @@ class Trainer:
         projection = torch.linalg.solve(covariance, (means - features.mean(dim=0)).T)
         baselines.projection.copy_(projection)
         baselines.information.copy_((means @ projection).T)
-        return baselines.cpu().eval().requires_grad_(False)
+        return baselines.eval().requires_grad_(False)
+
+    def network(
+        self,
+        network: nn.Module,
+        cvae: Cvae,
+        steps: int,
+        batch: int = BATCH,
+        vary: Vary | None = None,
+    ) -> None:
+        """A plain one, on the CVAE's features."""
+
+        def backward() -> Tensor:
+            rows, inputs, label = self._draw(batch)
+            features = cvae.features(inputs)
+            logits = network(vary(features, rows) if vary else features) + self._log_drawn
+            loss = cross_entropy(logits, label)
+            loss.backward()
+            return loss
+
+        network.to(self._device).requires_grad_()
+        optimise(network, backward, steps, f"{self._task}: baselines", self._progress)
+        network.cpu().requires_grad_(False)
 
     def _draw(self, count: int) -> tuple[Tensor, Inputs, Tensor]:
         picks = torch.rand(count, dtype=torch.float64, device=self._device) * self._cumulative[-1]

@@ -7,16 +7,21 @@ import numpy as np
 import torch
 from scipy.optimize import minimize
 
+from ..filtering.device import choose_device
 from ..filtering.filter import Filter
 from ..filtering.recursion import backward, forward
-from ..filtering.settings import BASELINES, FilterSettings
+from ..filtering.settings import CALIBRATED, FilterSettings
 from ..filtering.smoothing import smooth
 from ..filtering.tables import Estimates, Flag, Observations
+from ..progress import Progress
 from .model import Model
+from .plan import TrainingPlan
+from .training import Examples, Trainer
 
 CALIBRATION_RIDGE = 5e-4  # holds the calibration near none when there is little to go on
 FAMILIAR_QUANTILE = 2e-4  # the share of held-out observations that would be called unfamiliar
 FAMILIAR_MARGIN = 0.25  # below that, in nats per value
+CLEAN_ROWS_PER_STEP, MOST_CLEAN_STEPS = 10, 4000
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,8 @@ class Calibration:
 
 def cross_validate(
     count: int,
-    folds: int,
+    plan: TrainingPlan,
+    progress: Progress,
     train: Callable[[list[int], str], Model],
     observe: Callable[[Model, int], Recording],
     calibrate: bool = True,
@@ -51,7 +57,7 @@ def cross_validate(
     calibrated model of all recordings, and each recording's smoothed estimates by a model that
     never saw it. There are none for a single recording.
     """
-    folds = min(folds, count) if count > 1 else 0
+    folds = min(plan.folds, count) if count > 1 else 0
     models = [
         train(list(range(f, count, folds)), f"Training for fold {f + 1}") for f in range(folds)
     ]
@@ -59,6 +65,7 @@ def cross_validate(
     judges = [models[index % folds] for index in range(count)] if models else [final]
     recordings = [observe(judge, index) for index, judge in enumerate(judges)]
     floor = least_familiarity(judges, recordings)
+    train_clean_network(final, recordings, plan, progress)
     if not models:
         return replace(final, least_familiarity=floor), []
     neutral = 1.0, np.zeros(len(final.states))
@@ -73,11 +80,25 @@ def cross_validate(
     return calibration.apply(final), held_out
 
 
+def train_clean_network(
+    model: Model, recordings: Sequence[Recording], plan: TrainingPlan, progress: Progress
+) -> None:
+    """`nn-clean` sees the recordings as they are, and none of their noisy variations."""
+    assert model.baselines.clean
+    examples = Examples.join(
+        [Examples(r.observations, r.state, 0 * r.state + i) for i, r in enumerate(recordings)]
+    )
+    known, device = examples.state >= 0, choose_device(plan.device)
+    steps = plan.scaled(min(known.sum() / CLEAN_ROWS_PER_STEP, MOST_CLEAN_STEPS))
+    trainer = Trainer(examples, known, model.chain, plan.seed, device, "Training", progress)
+    trainer.network(model.baselines.clean, model.cvae, steps)
+
+
 def calibrate_baselines(
     model: Model, judges: Sequence[Model], recordings: Sequence[Recording]
 ) -> None:
     """As `gbf` is, except that they may also be sharpened."""
-    for row, method in zip(model.baselines.calibration, BASELINES, strict=True):
+    for row, method in zip(model.baselines.calibration, CALIBRATED, strict=True):
         temperature, bias = _fit(judges, recordings, method, sharpest=-2)
         row.copy_(torch.tensor([temperature, *bias]))
 
@@ -113,7 +134,7 @@ def _fit(
         total, bias = 0.0, np.append(0, parameters[1:])
         for chain, estimates, recording in zip(chains, raw, recordings, strict=True):
             restart = estimates.restart
-            added = 0 if (evidence := recording.observations.evidence) is None else evidence
+            added = recording.observations.added
             log_likelihood = (
                 (estimates.log_likelihood - added) / np.exp(parameters[0]) + bias + added
             )

@@ -176,6 +176,13 @@ def test_gaps_are_reported_and_a_patients_name_is_not(cli, tmp_path):
         ("evaluate mitdb", "beliefscope fetch mitdb"),
         ("simulate ecg --out x.png", "WFDB record"),
         ("simulate ecg --out x --duration 1e12", "duration must be"),
+        ("evaluate mnist", "beliefscope fetch mnist"),
+        ("evaluate mnist --method gbf,lstm", "lstm is not one of"),
+        ("evaluate mnist --seeds 0", "at least one seed"),
+        ("evaluate gaussian-mixture --noise 0.1", "neither --noise"),
+        ("evaluate mitdb-38-10", "beliefscope fetch mitdb"),
+        ("train images --out m", "Name the data set"),
+        ("simulate images --out m", "demo:mnist"),
         ("fetch nothing", "Choose from mitdb"),
     ],
 )

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from core.domains import DOMAINS
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -27,16 +29,17 @@ def test_core_knows_neither_qt_nor_the_application_nor_its_own_name():
 
 
 @pytest.mark.parametrize(
-    "folder", ["core/filtering", "core/models", "core/streams", "core/live", "app/panels"]
+    "folder",
+    ["core/filtering", "core/models", "core/streams", "core/live", "app/panels", "app/lab"],
 )
 def test_the_shared_parts_know_no_domain(folder):
-    assert not imported(folder) & {"ecg", "wfdb", "meltpool"}
+    assert not imported(folder) & {"wfdb", *DOMAINS}
 
 
 @pytest.mark.parametrize("top", ["core", "app"])
 def test_the_domains_know_nothing_of_each_other(top):
-    assert "meltpool" not in imported(f"{top}/ecg")
-    assert "ecg" not in imported(f"{top}/meltpool")
+    for domain in DOMAINS:
+        assert imported(f"{top}/{domain}") & set(DOMAINS) <= {domain}
 
 
 def test_every_package_is_listed_for_the_wheel():
@@ -47,7 +50,8 @@ def test_every_package_is_listed_for_the_wheel():
 
 def test_the_window_is_built_without_the_slow_imports():
     script = (
-        "import sys, app.window.application, app.meltpool.views, app.ecg.views, core.domains;"
+        "import sys, app.window.application, app.meltpool.views, app.ecg.views,"
+        " app.images.views, core.domains;"
         " core.domains.all_domains();"
         "print(*{'torch', 'numba', 'wfdb', 'scipy'} & set(sys.modules))"
     )

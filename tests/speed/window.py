@@ -116,6 +116,14 @@ def main():
         print(f"melt pool flat out: {frames(monitor, 4)}")
         monitor.transport.set_playing(False)
         print(f"melt pool, one slider: {sliders(monitor, 'white', 100)}")
+        for address, kind in (("demo:ecg", "muscle"), ("demo:mnist", "flip")):
+            window.open([address])
+            settle(monitor := window.monitor)
+            monitor.lab.actions["compare"].trigger()
+            monitor.worker.seek(300)
+            print(f"{address}, three methods: {frames(monitor, 5)}")
+            monitor.transport.set_playing(False)
+            print(f"{address}, three methods, one slider: {sliders(monitor, kind)}")
         window.close()
         collector.timer.stop()
 

@@ -1,9 +1,6 @@
 """Downloads, from a server on loopback that is laid out like PhysioNet."""
 
 import hashlib
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -15,27 +12,17 @@ from core.ecg.simulator import SimulatedEcg
 
 
 @pytest.fixture
-def server(tmp_path, monkeypatch):
-    """Yields the database's folder on the server, and the list of paths requested."""
-    database, requested = tmp_path / "server" / "nstdb" / "1.0.0", []
+def server(web, tmp_path, monkeypatch):
+    """The database's folder on the server, and the list of paths requested."""
+    database = tmp_path / "server" / "nstdb" / "1.0.0"
     for seed, name in enumerate(["bw", "em", "ma"]):
         write_record(SimulatedEcg(seed, 10), database / name)
     sums = [f"{hashlib.sha256(p.read_bytes()).hexdigest()} {p.name}\n" for p in database.iterdir()]
     (database / "SHA256SUMS.txt").write_text("".join(sums))
 
-    class Handler(SimpleHTTPRequestHandler):
-        def log_message(self, *_):
-            requested.append(self.path)
-
-    with ThreadingHTTPServer(
-        ("127.0.0.1", 0), partial(Handler, directory=tmp_path / "server")
-    ) as http:
-        threading.Thread(target=http.serve_forever, args=[0.01]).start()
-        monkeypatch.setattr(physionet, "SERVER", f"http://127.0.0.1:{http.server_port}")
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setenv("BELIEFSCOPE_DATA", str(tmp_path / "data"))
-        yield database, requested
-        http.shutdown()
+    url, requested = web
+    monkeypatch.setattr(physionet, "SERVER", url)
+    return database, requested
 
 
 def test_fetch_downloads_every_file_once(server, tmp_path):

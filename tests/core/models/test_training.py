@@ -10,6 +10,7 @@ from core.filtering.recursion import Chain, forward, normalise
 from core.filtering.settings import METHODS
 from core.filtering.tables import Observations
 from core.models.model import Model
+from core.models.plan import TrainingPlan
 from core.models.training import Examples, Trainer
 from core.models.validation import Recording, cross_validate
 from core.progress import silent
@@ -37,13 +38,17 @@ def test_each_trained_method_approaches_its_exact_posterior(device):
     )
     chain, left_out = Chain.estimate([r.state for r in recordings], 2), []
 
+    plan = TrainingPlan(0.1, folds=2, device=device)
+
     def train(held_out, task):
         left_out.append(held_out)
         allowed = ~np.isin(examples.group, held_out)
         trainer = Trainer(examples, allowed, chain, 0, torch.device(device), "", silent)
         return Model("toy", ("a", "b"), *trainer.both(150), chain, -np.inf, {}, {}, {})
 
-    model, held_out = cross_validate(len(recordings), 2, train, lambda _, i: recordings[i])
+    model, held_out = cross_validate(
+        len(recordings), plan, silent, train, lambda _, i: recordings[i]
+    )
 
     log_likelihood = -0.5 * np.square((test.observations.value[:, None] - MEANS) / 0.1).sum(axis=-1)
     truth = Chain(np.log(TRANSITION), chain.log_initial)
