@@ -1,0 +1,1 @@
+"""Vibrating structures, whose hidden state is continuous. Units are SI."""
