@@ -5,12 +5,14 @@ dz/dd = (A - nu (beta sgn(z) sgn(d') + gamma) |z|^m) / eta
 nu = 1 + delta_nu e,     eta = 1 + delta_eta e
 """
 
-import math
 from typing import NamedTuple
+
+import numpy as np
 
 from ..jit import jit
 
 LONGEST_STEP = 0.5  # of the yield stretch; a longer Runge-Kutta step can go unstable
+RUNGE_KUTTA = ((1 / 6, 0.5), (1 / 3, 0.5), (1 / 3, 1.0), (1 / 6, 0.0))  # weight, and next probe
 
 
 class BoucWen(NamedTuple):
@@ -31,23 +33,44 @@ class BoucWen(NamedTuple):
 
 
 @jit
-def stretch(law: BoucWen, z: float, energy: float, change: float) -> tuple[float, float]:
-    """z, and dz/dd, after d has changed. The degradation is held as it was."""
-    nu, eta, way = 1 + law.delta_nu * energy, 1 + law.delta_eta * energy, math.copysign(1, change)
-    keenness = (abs(law.beta) + abs(law.gamma)) / law.amplitude
-    keenness = keenness if law.exponent == 1 else keenness ** (1 / law.exponent)
-    steps = int(abs(change) * keenness / LONGEST_STEP) + 1
-    size = change / steps
+def stretch(
+    law: BoucWen,
+    z: np.ndarray,
+    energy: np.ndarray,
+    change: np.ndarray,
+    tangent: np.ndarray,
+    steps: int = 1,
+) -> int:
+    """Move z on by a change in each d, and fill in dz/dd. The degradation is held as it was.
+
+    All the springs take as many steps, so that it vectorises: `steps` at least. Their number is
+    returned, since a solver that let it go up and down could fail to settle.
+    """
+    keenness = ((abs(law.beta) + abs(law.gamma)) / law.amplitude) ** (1 / law.exponent)
+    steps = max(int(np.abs(change).max() * keenness / LONGEST_STEP) + 1, steps)
+    size, probe, mean = change / steps, z.copy(), np.empty_like(z)
     for _ in range(steps):
-        first = _slope(law, z, nu, eta, way)
-        second = _slope(law, z + size / 2 * first, nu, eta, way)
-        third = _slope(law, z + size / 2 * second, nu, eta, way)
-        fourth = _slope(law, z + size * third, nu, eta, way)
-        z += size / 6 * (first + 2 * second + 2 * third + fourth)
-    return z, _slope(law, z, nu, eta, way)
+        mean[:] = 0
+        for weight, ahead in RUNGE_KUTTA:
+            _slopes(law, probe, energy, change, tangent)
+            for i in range(len(z)):
+                mean[i] += weight * tangent[i]
+                probe[i] = z[i] + ahead * size[i] * tangent[i]
+        for i in range(len(z)):
+            probe[i] = z[i] = z[i] + size[i] * mean[i]
+    _slopes(law, z, energy, change, tangent)
+    return steps
 
 
 @jit
-def _slope(law: BoucWen, z: float, nu: float, eta: float, way: float) -> float:
-    size = abs(z) if law.exponent == 1 else abs(z) ** law.exponent
-    return (law.amplitude - nu * (law.beta * math.copysign(1, z) * way + law.gamma) * size) / eta
+def _slopes(
+    law: BoucWen, z: np.ndarray, energy: np.ndarray, change: np.ndarray, slopes: np.ndarray
+) -> None:
+    for i in range(len(z)):
+        slopes[i] = abs(z[i])
+    if law.exponent != 1:
+        slopes **= law.exponent
+    for i in range(len(z)):
+        way = (law.beta if (z[i] > 0) == (change[i] > 0) else -law.beta) + law.gamma
+        yielding = (1 + law.delta_nu * energy[i]) * way * slopes[i]
+        slopes[i] = (law.amplitude - yielding) / (1 + law.delta_eta * energy[i])

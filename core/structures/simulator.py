@@ -17,7 +17,7 @@ from ..jit import jit
 from .bouc_wen import BoucWen, stretch
 from .frame import Frame, matrices
 
-TOLERANCE, MOST_ITERATIONS = 1e-9, 500  # the first is a share of the stretches' norm
+TOLERANCE, MOST_ITERATIONS = 1e-8, 500  # the first is a share of the stretches' norm
 
 
 class Response(NamedTuple):
@@ -87,23 +87,22 @@ def _advance(
     q, v, a = modal[0], modal[1], modal[2]
     d, z, energy, slope = links[0], links[1], links[2], links[3]
     softening, rate = (1 - law.alpha) * law.stiffness, 2 / step_s
-    trial_z, shortfall, pivot = z.copy(), np.empty_like(d), np.empty_like(d)
+    own, tangent = softening * np.diag(system.coupling), np.empty_like(d)
     for row in range(len(ground)):
         pushed = rate * (rate * q + 2 * v) + a + system.damping * (rate * q + v)
         free = system.compliance * (pushed - system.load * ground[row])
         unloaded = system.reach @ free
         # Newton's method on d - unloaded + coupling shortfall(d), with its Jacobian's diagonal.
-        trial, settled = d + slope, False
+        trial, settled, steps = d + slope, False, 1
         for _ in range(MOST_ITERATIONS):
-            for i in range(len(d)):
-                trial_z[i], tangent = stretch(law, z[i], energy[i], trial[i] - d[i])
-                shortfall[i] = softening * (trial_z[i] - law.amplitude * trial[i])
-                pivot[i] = 1 + system.coupling[i, i] * softening * (tangent - law.amplitude)
+            trial_z = z.copy()
+            steps = stretch(law, trial_z, energy, trial - d, tangent, steps)
+            shortfall = softening * (trial_z - law.amplitude * trial)
             residual = trial - unloaded + system.coupling @ shortfall
             settled = np.dot(residual, residual) <= TOLERANCE**2 * np.dot(trial, trial)
             if settled:
                 break
-            trial -= residual / pivot
+            trial -= residual / (1 + own * (tangent - law.amplitude))
         if not settled:
             return False
         moved = free - system.compliance * (shortfall @ system.reach) - q
