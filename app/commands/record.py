@@ -81,5 +81,4 @@ def _tell(capture: Capture, sound: bool) -> None:
 
 
 def _described(event: Event) -> str:
-    length = f" for {event.stop_s - event.time_s:.2f} s" * (event.stop_s > event.time_s)
-    return f"{clock(event.time_s, 1)}  {event.kind.upper()}  {event.text}{length}"
+    return f"{clock(event.time_s, 1)}  {event.kind.upper()}  {event.wording}"

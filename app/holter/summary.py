@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from core.ecg.classes import AF, F, Q, S, V
+from core.ecg.classes import AF, TACHYCARDIA_BPM, F, Q, S, V
 from core.holter.events import KINDS, TITLES, Events
 
 from ..formats import counted, percent
@@ -16,7 +16,7 @@ from .wallclock import WallClock, length
 if TYPE_CHECKING:
     from core.holter.review import Findings
 
-TACHYCARDIA_BPM, SUSTAINED_S = 100, 30
+SUSTAINED_S = 30
 Rows = list[tuple[str, str]]
 
 
@@ -24,7 +24,9 @@ def sections(findings: Findings, wall: WallClock) -> dict[str, Rows]:
     totals, events, duration_s = findings.totals, findings.events, findings.info.duration_s
     pauses, af, hrv = events.of("pause"), events.of(AF), totals.variability
     lost = events.of("unread").length_s
-    unread = f"{len(lost):,} times, up to {length(lost.max())}" if len(lost) else "never for 5 s"
+    unread = (
+        f"{len(lost):,} times, up to {length(lost.max())}" if len(lost) else "no stretch of 5 s"
+    )
 
     def extreme(kind: str) -> str:
         found = events.of(kind)

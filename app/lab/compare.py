@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QComboBox
 from core.domains import Profile
 from core.evaluation.metrics import Tally, share
 from core.filtering.settings import MOST_COMPARED
+from core.filtering.tables import Estimates, Flag
 from core.streams.source import SourceInfo
 
 from ..formats import percent
@@ -78,7 +79,8 @@ class Compare(Lanes):
             row = int(min(max(0.45 * free / states, 3), 14))
             belief = QRectF(area.left(), band.top() + HEADING, area.width(), free - row * states)
             sets = QRectF(area.left(), belief.bottom() + 2, area.width(), row * states)
-            self._scores(painter, band, rival.tally if snapshot.labels else None)
+            figures = _scores(rival.tally) if snapshot.labels else _doubts(rival.estimates)
+            self._heading(painter, band, figures)
             for lane, name in ((belief, "Belief"), (sets, "Set")):
                 painter.fillRect(lane, colour(theme().window))
                 self._name(painter, lane.center().y() - 7, 16, name)
@@ -95,23 +97,38 @@ class Compare(Lanes):
         painter.setClipRect(area)
         self._labels(painter, snapshot, top)
 
-    def _scores(self, painter: QPainter, band: QRectF, tally: Tally | None) -> None:
+    def _heading(self, painter: QPainter, band: QRectF, figures: dict[str, bool]) -> None:
         """In columns, so that each can be read down the methods."""
-        if not (tally and tally.estimated):
-            return
-        wrong = share(tally.sure_and_wrong, tally.estimated)
-        _, claimed, earned = tally.reliability.sum(axis=1)
-        figures = {
-            f"Accuracy {percent(tally.accuracy, 0)}": False,
-            f"Confidence {percent(tally.confidence, 0)}": claimed - earned
-            > OVERSURE * tally.estimated,
-            f"Sure, wrong {percent(wrong, 0)}": wrong > OVERSURE,
-            f"Flagged {percent(tally.flagged, 0)}": False,
-            f"Coverage {percent(tally.coverage, 0)}": False,
-            f"Set size {tally.set_size:.2f}": False,
-        }
-        width = band.width() / len(figures)
+        width = band.width() / max(len(figures), 1)
         for index, (text, warns) in enumerate(figures.items()):
             box = QRectF(band.left() + index * width, band.top() + 1, width, HEADING - 1)
             shade = theme().warning if warns else theme().text
             write(painter, box, text, shade, Qt.AlignmentFlag.AlignLeft, bold=warns)
+
+
+def _scores(tally: Tally) -> dict[str, bool]:
+    """Each figure in words, and whether it is a warning."""
+    if not tally.estimated:
+        return {}
+    wrong = share(tally.sure_and_wrong, tally.estimated)
+    _, claimed, earned = tally.reliability.sum(axis=1)
+    return {
+        f"Accuracy {percent(tally.accuracy, 0)}": False,
+        f"Confidence {percent(tally.confidence, 0)}": claimed - earned > OVERSURE * tally.estimated,
+        f"Sure, wrong {percent(wrong, 0)}": wrong > OVERSURE,
+        f"Flagged {percent(tally.flagged, 0)}": False,
+        f"Coverage {percent(tally.coverage, 0)}": False,
+        f"Set size {tally.set_size:.2f}": False,
+    }
+
+
+def _doubts(estimates: Estimates) -> dict[str, bool]:
+    """What can be said without labels."""
+    if not len(seen := estimates[estimates.flag != Flag.IDLE]):
+        return {}
+    figures = (
+        f"Confidence on screen {percent(seen.belief.max(axis=1).mean(), 0)}",
+        f"Flagged {percent(np.mean(seen.flag != Flag.NONE), 0)}",
+        f"Set size {seen.sets.sum(axis=1).mean():.2f}",
+    )
+    return dict.fromkeys(figures, False)

@@ -105,9 +105,15 @@ class Lab(QObject):
                 self.sweep.start()
         self.docks[name].setVisible(wanted)
         if wanted:
-            QTimer.singleShot(0, self.docks[name], self.docks[name].raise_)
+            QTimer.singleShot(0, self.docks[name], partial(self._present, name))
             monitor.shown = None  # so that it draws again
         self.ask()
+
+    def _present(self, name: str) -> None:
+        (dock := self.docks[name]).raise_()
+        if name == "compare":
+            height = max(dock.height(), self._monitor.height() // 2)
+            self._monitor.resizeDocks([dock], [height], Qt.Orientation.Vertical)
 
     def _follow(self, name: str, shown: bool) -> None:
         """The dock's own button has closed it."""
@@ -122,6 +128,8 @@ class Lab(QObject):
                 compare = Compare(recording.profile, recording.info, self._first_methods)
                 compare.changed.connect(self.ask, Qt.ConnectionType.QueuedConnection)
                 monitor.link(compare)
+                if monitor.console:
+                    monitor.console.cover(compare)
                 return compare
             case "sweep":
                 return Sweep(monitor, lambda: monitor.controls.compared or self._first_methods)

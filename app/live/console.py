@@ -14,6 +14,7 @@ from PySide6.QtWidgets import (
     QPushButton,
     QSizePolicy,
     QToolBar,
+    QWidget,
 )
 
 from ..formats import clock
@@ -84,6 +85,10 @@ class Console(QObject):
         docks["events"].raise_()
         self.timer.start()
         self.refresh()
+
+    def cover(self, panel: QWidget) -> None:
+        """One more panel that must not look fresh when it is not."""
+        self.veils.append(Veil(panel, worded=False))
 
     def acknowledge(self) -> None:
         self._acknowledged = self.capture.status().raised

@@ -60,8 +60,7 @@ class EventPanel(LimitForm):
                 break
             new.append(event)
         for event in reversed(new):
-            length = f" for {event.stop_s - event.time_s:.3g} s" * (event.stop_s > event.time_s)
-            item = QTreeWidgetItem([moment(event.time_s, self._step_s), event.text + length])
+            item = QTreeWidgetItem([moment(event.time_s, self._step_s), event.wording])
             item.setData(0, Qt.ItemDataRole.UserRole, event.time_s)
             if event.kind == "alarm":
                 item.setForeground(1, colour(theme().error))

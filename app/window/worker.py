@@ -23,7 +23,7 @@ from core.live.addresses import domain_of, scheme_of
 from core.paths import new_recording
 from core.progress import Progress
 from core.streams.snapshot import Cloud, Snapshot
-from core.streams.source import Hints, SourceInfo
+from core.streams.source import Hints, SourceInfo, nowhere
 
 if TYPE_CHECKING:
     from core.live.capture import Capture
@@ -288,7 +288,7 @@ class Worker(QThread):
 
         def arrived(estimates: Estimates) -> None:
             if logged:
-                self.witnessed.put((estimates, np.full((len(estimates), 4), np.nan, np.float32)))
+                self.witnessed.put((estimates, nowhere(len(estimates))))
             self._fresh = True
             self._seen.clear()
             self._drawn.set()

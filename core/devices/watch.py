@@ -30,10 +30,11 @@ class Folder(Device):
     waits = True
 
     def __init__(self, address: str, hints: Hints) -> None:
-        self.folder = folder = Path(address.partition("://")[2]).expanduser().resolve()
+        folder = Path(address.partition("://")[2]).expanduser().resolve()
         if not folder.is_dir():
             raise BeliefscopeError(f"The folder {folder} does not exist.")
-        self._folder, self._hints = folder, hints
+        self.folder: Path = folder
+        self._hints = hints
         self._seen: set[str] = set()
         self._queue: deque[tuple[Path, float]] = deque()  # with when each was first seen
         self._sizes: dict[Path, tuple[object, float]] = {}  # and since when they have held
@@ -44,7 +45,7 @@ class Folder(Device):
         self._listed = 0.0
 
     def prepare(self, progress: Progress) -> None:
-        folder, hints = self._folder, self._hints
+        folder, hints = self.folder, self._hints
         while not self._open_next():
             progress(f"Waiting for the first file in {folder}", 0)
             time.sleep(WAIT_S)
@@ -117,10 +118,10 @@ class Folder(Device):
         return False
 
     def _list(self, now: float) -> None:
-        new = {name for name in os.listdir(self._folder) if name not in self._seen}  # noqa: PTH208
+        new = {name for name in os.listdir(self.folder) if name not in self._seen}  # noqa: PTH208
         self._seen |= new
         self._listed = now
-        paths = (self._folder / name for name in new if not name.startswith("."))
+        paths = (self.folder / name for name in new if not name.startswith("."))
         arrivals = [(path, now) for path in paths if path.suffix.lower() in SUFFIXES]
         if arrivals:
             self._queue = deque(

@@ -1,5 +1,7 @@
 """The five AAMI beat classes, and the WFDB annotation symbols that belong to each."""
 
+from ..filtering.tables import MISSING
+
 STATES = ("N", "S", "V", "F", "Q")
 TITLES = ("Normal", "Supraventricular", "Ventricular", "Fusion", "Paced or other")
 N, S, V, F, Q = range(5)
@@ -13,8 +15,9 @@ STATE_OF_SYMBOL = {
 MATCH_S = 0.15  # ANSI/AAMI EC57: a found beat and a labelled one this close are the same beat
 AF, FLUTTER = "af", "flutter"  # the names of labelled episodes of atrial fibrillation and flutter
 SHORTEST_AF_S = 30.0
+TACHYCARDIA_BPM = 100
 
 # The signal's condition, which needs no beat to be known.
 CONDITIONS = ("", "No signal", "Flat line", "Unreadable signal", "Fibrillation or flutter")
-CLEAR, GAP, FLAT, NOISE, FIBRILLATION = range(5)
+CLEAR, GAP, FLAT, NOISE, FIBRILLATION = 0, MISSING, 2, 3, 4
 SPOILT = (GAP, FLAT, NOISE, FIBRILLATION)

@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import jit
+from .classes import TACHYCARDIA_BPM
 from .windows import LENGTH, SLIDE, difference, vertex, width
 
 FAMILIES = 8
 SHAPE_MEMORY, SHARE_MEMORY, VOTE_MEMORY = 12, 48, 32  # in beats
-FAST_S = 0.6  # 100 a minute
+FAST_S = 60 / TACHYCARDIA_BPM
 
 
 class Families(NamedTuple):

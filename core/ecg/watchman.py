@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 
 from ..filtering.tables import Conditions, Estimates
 from ..live.alarms import EventLog
-from .classes import CLEAR, FIBRILLATION, FLAT, GAP, NOISE, V
+from .classes import CLEAR, FIBRILLATION, FLAT, GAP, NOISE, TACHYCARDIA_BPM, V
 from .detector import DELAY_S
 
 ASYSTOLE_S = 4.0
 UNREADABLE_S = 5.0  # without a beat that could be classified
 LOST_S = 1.0  # of samples that come, and hold no value
 RATE_BEATS, RATE_HYSTERESIS = 8, 5.0
-RUN_BEATS, TACHYCARDIA_BPM = 3, 100
+RUN_BEATS = 3
 
 
 class EcgWatchman:

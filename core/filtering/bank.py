@@ -21,7 +21,7 @@ from .tables import Observations
 
 ROWS_AT_ONCE = {"cpu": 64, "cuda": 2048}
 # The noise's variance is rounded to this grid, so that each sample's norm can be looked up.
-LEAST_NOISE, NOISE_STEP, NOISE_LEVELS = 1e-5, 1.1, 224
+LEAST_NOISE, NOISE_STEP, NOISE_LEVELS = 1e-5, 1.1, 256
 
 
 class BankSampler:

@@ -90,7 +90,10 @@ def find_events(
     events = events[np.lexsort((events.kind, events.time_s))]
     first = np.searchsorted(beats.time_s, events.time_s - 1e-3)
     count = np.searchsorted(beats.time_s, events.stop_s + 1e-3) - first
-    ends = np.append(beats.time_s, np.nan)[[first, first + count - 1]]
+    # The measured intervals, as every other rate is. Peaks' times also shift with the lead in use.
+    apart_s = np.diff(beats.time_s, prepend=0)
+    elapsed_s = np.where(np.isfinite(beats.interval_s), beats.interval_s, apart_s).cumsum()
+    ends = np.append(elapsed_s, np.nan)[[first, first + count - 1]]
     return replace(
         events, beats=count, bpm=60 * (count - 1) / np.where(count > 1, ends[1] - ends[0], np.nan)
     )

@@ -17,7 +17,7 @@ from torch.nn.functional import linear
 from .cvae import Cvae, CvaeShape, Inputs, Tuning
 
 COMPONENTS = 96  # the principal components that the encoder reads
-LEAST_GAIN = 0.01  # at flips of one half the picture is gone, and nothing may be divided by zero
+LEAST_GAIN = 1e-3  # at flips of one half the picture is gone, and nothing may be divided by zero
 RESIDUAL_FLOOR = 1e-3  # a variance, so that a pixel never lit in training cannot decide alone
 
 

@@ -8,3 +8,8 @@ class Event(NamedTuple):
     stop_s: float
     kind: str  # alarm, mark, gap or skipped
     text: str
+
+    @property
+    def wording(self) -> str:
+        length_s = float(f"{self.stop_s - self.time_s:.3g}")
+        return self.text + f" for {length_s:,g} s" * (length_s > 0)

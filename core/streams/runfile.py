@@ -17,7 +17,7 @@ from ..files import replacing
 from ..filtering.settings import FilterSettings
 from ..filtering.tables import Conditions, Estimates
 from .events import Event
-from .source import SourceInfo
+from .source import SourceInfo, nowhere
 
 FORMAT = 1
 MARK = "beliefscope_run"  # the attribute that holds the format's version
@@ -89,10 +89,9 @@ def read_run(path: str | Path) -> Run:
                 threshold=description["settings"].threshold,
                 smoothed=bool(file["estimates"].attrs["smoothed"]),
             )
-            unplaced = np.full((len(estimates), 4), np.nan, np.float32)
             return Run(
                 estimates=estimates,
-                position=unplaced if counts else file["position"][()],
+                position=nowhere(len(estimates)) if counts else file["position"][()],
                 truth=np.full(len(estimates), -1) if counts else file["truth"][()].astype(np.int64),
                 conditions=Conditions(**table("conditions")),
                 events=read_events(file),

@@ -115,10 +115,15 @@ def chunks(source: Source, size: int = 2**20) -> Iterator[np.ndarray]:
         yield source.read(start, min(start + size, source.info.samples))
 
 
+def nowhere(count: int) -> np.ndarray:
+    """Positions that are not known."""
+    return np.full((count, 4), np.nan, np.float32)
+
+
 def position_at(source: Source, time_s: np.ndarray) -> np.ndarray:
     """(T, 4) rows of `source.position`, or NaN if it has none."""
     if source.position is None:
-        return np.full((len(time_s), 4), np.nan, np.float32)
+        return nowhere(len(time_s))
     return source.position.take(np.rint(time_s * source.info.rate_hz).astype(int), 0, mode="clip")
 
 

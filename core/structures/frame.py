@@ -81,7 +81,8 @@ def sway(joints: "range | list[int]") -> list[int]:
 
 @cache
 def matrices() -> Matrices:
-    links, ends = [], []  # (extra node, joint); and each member's two nodes
+    links: list[tuple[int, int]] = []  # (extra node, joint)
+    ends = []  # each member's two nodes
 
     def linked(joint: int) -> int:
         links.append((len(JOINTS) + len(links), joint))

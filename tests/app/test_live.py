@@ -40,12 +40,14 @@ def test_a_stall_veils_the_panels_within_a_second_and_takes_the_belief_away(live
     monitor = window.monitor
     send(21)
     qtbot.waitUntil(lambda: monitor.now.headline.startswith("Normal"))
+    monitor.lab.actions["compare"].trigger()
     send(22)
 
     qtbot.wait(1000)
 
     assert monitor.now.headline.startswith("No signal")
     assert all(veil.isVisible() for veil in monitor.console.veils)
+    assert monitor.console.veils[-1].parent() is monitor.lab.compare
     send(24)
     qtbot.waitUntil(lambda: not any(veil.isVisible() for veil in monitor.console.veils))
 

@@ -98,3 +98,11 @@ def test_a_burdens_interval_widens_with_doubt_and_closes_on_the_reviewers_labels
 
     assert burden(sure, V) == burden(decided, V) == (0.25, 0.25, 0.25)
     assert burden(unsure, V).low < 0.2 < 0.3 < burden(unsure, V).high
+
+
+def test_an_events_rate_is_that_of_the_measured_intervals_when_the_lead_changes():
+    beats = beats_of("N" * 20, [0.8] * 10 + [0.5] * 10)
+    beats.time_s[15:] += 0.02  # the peak lies later in the other lead
+    beats.interval_s[15] = 0.49
+
+    assert events_of(beats).of("fastest").bpm[0] == pytest.approx(np.nanmax(beats.rates()))

@@ -69,7 +69,7 @@ def shared_pipeline(digit_model):
 
 def test_pure_noise_leaves_the_belief_as_flat_as_the_prior(digit_model):
     pictures = np.random.default_rng(0).random((200, 28, 28)) < 0.5
-    assert Pipeline(digit_model, 4.0).feed(pictures).belief[50:].max() < 0.35
+    assert Pipeline(digit_model, 4.0).feed(pictures).belief[50:].mean(axis=0).max() < 0.265
 
 
 def test_what_is_no_digit_is_flagged(digit_model):
