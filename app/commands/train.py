@@ -34,7 +34,7 @@ def run(arguments: Namespace) -> None:
     )
     print("Labels:", ", ".join(f"{state} {count:,}" for state, count in facts["labels"].items()))
     if facts["held_out"]:
-        print(f"On data held out in {facts['folds']} folds:")
+        print(f"On data held out in {counted(facts['folds'], 'fold')}:")
         for name, value in facts["held_out"].items():
             print(f"  {name:<18} {value:.4g}")
     else:

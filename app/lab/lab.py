@@ -53,6 +53,7 @@ class Lab(QObject):
             action.toggled.connect(partial(self._toggle, name))
         self.actions["compare"].setShortcut("Ctrl+K")
         self.actions["compare"].setChecked(bool(monitor.controls.compared))
+        self.ask()
 
     def display(self, published: Published) -> None:
         snapshot, controls = published.snapshot, self._monitor.controls

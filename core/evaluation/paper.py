@@ -20,6 +20,7 @@ from ..models.plan import TrainingPlan
 from ..paths import cache_folder
 from ..pipeline import Pipeline
 from ..progress import Progress, silent
+from ..streams.noise import Noise
 from ..streams.source import Labels, Source, fingerprint
 from .metrics import row_head
 from .trials import Row, end_to_end, filtered, observe, over_seeds, rival, scores
@@ -112,6 +113,8 @@ class Study:
         """The shipped model if it is this very one, else the cached one, else a new one."""
         dataset = sources[0].info.dataset
         shipped = load_model(self.model, domain, dataset)
+        for noise in self.noises:  # refused before the long wait, not after it
+            Noise(get_domain(domain).profile(shipped, sources[0].info).noise_kinds, noise)
         recipe = {"dataset": dataset, "seed": settings.seed, "effort": self.effort}
         if self.model or recipe.items() <= shipped.training.items():
             return shipped

@@ -115,6 +115,7 @@ def test_the_ecg_protocol_tests_ten_patients_that_nothing_was_trained_on(
     (row,) = evaluate(f"{line}shipped")
 
     assert row["accuracy"] > 0.97
+    assert run(["evaluate", "mitdb-38-10", "--noise", "5"]) == 1  # at once, with no training
     seen = {"fingerprints": [fingerprint(open_source(data / "mitdb" / "234"))]}
     replace(model, training=seen).save(tmp_path / "tainted")
     assert run(["evaluate", *f"{line}tainted".split()]) == 1
