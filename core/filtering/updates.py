@@ -42,9 +42,9 @@ class Updates:
             LangevinSampler(cvae, particles, seed) if self._method == "gbf-langevin" else None
         )
 
-        def reader(head: Callable[[Tensor], Tensor]) -> Callable[[Observations], np.ndarray]:
+        def reader(head: Callable[[Inputs], Tensor]) -> Callable[[Observations], np.ndarray]:
             run = BatchRunner(
-                lambda *columns: head(cvae.features(Inputs(*columns))),
+                lambda *columns: head(Inputs(*columns)),
                 device,
                 ROWS_AT_ONCE[device.type],
             )
@@ -54,11 +54,10 @@ class Updates:
             sampler = ImportanceSampler(cvae, particles, seed, bound=self._method == "scale")
             self._scores: Callable[[Observations], np.ndarray] = lambda seen: sampler(seen).total
         elif self._method == "kalman":
-            self._scores = reader(lambda features: features @ baselines.projection)
-        elif self._method == "nn-clean":
-            self._scores = reader(baselines.clean or baselines.network)
+            self._scores = reader(lambda inputs: cvae.digest(inputs) @ baselines.projection)
         else:
-            self._scores = reader(baselines.network)
+            network = (self._method == "nn-clean" and baselines.clean) or baselines.network
+            self._scores = reader(lambda inputs: network(cvae.features(inputs)))
 
     def reset(self, chain: Chain) -> None:
         """The Kalman filter has a memory of its own."""

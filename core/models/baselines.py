@@ -8,7 +8,7 @@ from .cvae import Cvae
 
 
 class Baselines(nn.Module):
-    projection: Tensor  # (F, K) R^-1 H', for features ~ N(H' one-hot, R)
+    projection: Tensor  # (F, K) R^-1 H', for the CVAE's digest ~ N(H' one-hot, R)
     information: Tensor  # (K, K) H R^-1 H'
     calibration: Tensor  # (CALIBRATED, 1 + K) each one's temperature, and its bias for each state
 
@@ -21,7 +21,7 @@ class Baselines(nn.Module):
         )
         # A Gaussian decoder's model is all trained on clean values, so it needs no second one.
         self.clean = None if cvae.shape.bank else _dense(features, cvae.shape.hidden, states)
-        self.register_buffer("projection", torch.zeros(features, states))
+        self.register_buffer("projection", torch.zeros(cvae.digest_count, states))
         self.register_buffer("information", torch.zeros(states, states))
         self.register_buffer("calibration", torch.eye(1, 1 + states).repeat(len(CALIBRATED), 1))
 

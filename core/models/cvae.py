@@ -74,6 +74,14 @@ class Cvae(nn.Module):
         """(T, `feature_count`) the observation as a network is shown it."""
         raise NotImplementedError
 
+    def digest(self, inputs: Inputs) -> Tensor:
+        """(T, `digest_count`) and as the encoder is."""
+        return self.features(inputs)
+
+    @property
+    def digest_count(self) -> int:
+        return int(self.encoder[0].in_features)  # type: ignore[arg-type]
+
     def centre(self, inputs: Inputs, latent: Tensor) -> Tensor:
         """(..., D) g(c, e)."""
         raise NotImplementedError
@@ -99,7 +107,7 @@ class Cvae(nn.Module):
 
     def encode(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
         """The mean and log deviation of q(e | value, state), each (T, K, Z)."""
-        moments = self.encoder(self._encoded(inputs)).float()
+        moments = self.encoder(self.digest(inputs)).float()
         mean, log_deviation = moments.unflatten(-1, (self.shape.states, -1)).chunk(2, dim=-1)
         return mean, log_deviation.clamp(-6, 2) - 1
 
@@ -137,6 +145,3 @@ class Cvae(nn.Module):
         shape = len(inputs.value), self.shape.states, count, self.shape.embedding
         latent = self.each_state(torch.randn(shape, generator=generator))
         return self.centre(inputs.widened(), latent)
-
-    def _encoded(self, inputs: Inputs) -> Tensor:
-        return self.features(inputs)

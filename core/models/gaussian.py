@@ -138,7 +138,7 @@ class GaussianCvae(Cvae):
         embedding = mean + mixes @ (kept - mean) / kept.shape[1] ** 0.5
         return self.centre(inputs, self.each_state(embedding))
 
-    def _encoded(self, inputs: Inputs) -> Tensor:
+    def digest(self, inputs: Inputs) -> Tensor:
         """The Wiener estimate of the leading components, so that noise only blurs."""
         value, noise = self.restored(inputs)
         variances = self.variances[: self._components]

@@ -111,8 +111,14 @@ class Trainer:
     ) -> Baselines:
         baselines = Baselines(cvae)
         self.network(baselines.network, cvae, steps, batch, vary)
+        self.linear(baselines, cvae)
+        return baselines.eval().requires_grad_(False)
+
+    def linear(self, baselines: Baselines, cvae: Cvae) -> None:
+        """The Kalman filter's observation model: each state's mean, and one covariance."""
         _, inputs, label = self._draw(LINEAR_ROWS)
-        features, members = cvae.features(inputs).double(), one_hot(label, self._states).double()
+        features, label = cvae.digest(Inputs(*(c.cpu() for c in inputs))).double(), label.cpu()
+        members = one_hot(label, self._states).double()
         means = members.T @ features / members.sum(dim=0).clamp(min=1)[:, None]
         residuals = features - means[label]
         covariance = residuals.T @ residuals / len(residuals)
@@ -121,7 +127,6 @@ class Trainer:
         projection = torch.linalg.solve(covariance, (means - features.mean(dim=0)).T)
         baselines.projection.copy_(projection)
         baselines.information.copy_((means @ projection).T)
-        return baselines.eval().requires_grad_(False)
 
     def network(
         self,
