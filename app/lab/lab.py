@@ -31,7 +31,7 @@ TOOLS = {
     "cloud": ("Langevin &particles", ""),
     "samples": ("CVAE sa&mples", ""),
 }
-FRAMES_PER_DIAGRAM = 15
+FRAMES_PER_DIAGRAM, COMPARE_SHARE = 15, 0.54  # the second is of the tab's height
 
 
 class Lab(QObject):
@@ -113,7 +113,7 @@ class Lab(QObject):
     def _present(self, name: str) -> None:
         (dock := self.docks[name]).raise_()
         if name == "compare":
-            height = max(dock.height(), self._monitor.height() // 2)
+            height = max(dock.height(), round(COMPARE_SHARE * self._monitor.height()))
             self._monitor.resizeDocks([dock], [height], Qt.Orientation.Vertical)
 
     def _follow(self, name: str, shown: bool) -> None:

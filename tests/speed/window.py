@@ -121,6 +121,7 @@ def main():
             settle(monitor := window.monitor)
             monitor.lab.actions["compare"].trigger()
             monitor.worker.seek(300)
+            settle(monitor)
             print(f"{address}, three methods: {frames(monitor, 5)}")
             monitor.transport.set_playing(False)
             print(f"{address}, three methods, one slider: {sliders(monitor, kind)}")
