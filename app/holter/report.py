@@ -222,7 +222,7 @@ def _method(findings: Findings, run: Run) -> str:
     return (
         f'<h3>Method</h3><p class="note">Beats were classified by Beliefscope {VERSION}, '
         f"model {run.model_fingerprint} "
-        f"({run.settings.method}, smoothed), and the reviewer labelled "
+        f"({run.settings.title}, smoothed), and the reviewer labelled "
         f"{counted(findings.totals.decided, 'beat')}. The strips {chosen}; print at 100% for true "
         "scale. Numbers between beats are intervals in ms. Rates are over eight intervals. "
         "Burden is a share of the classified beats. Variability uses "

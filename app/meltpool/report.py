@@ -136,7 +136,7 @@ def _settings(run: Run, rule: AlarmRule) -> str:
         "For a camera of": f"{camera['rate_hz']:g} Hz, {camera['bit_depth']} bits{pixel}",
         "Window": f"{camera['window']} frames",
         "Held-out scores": scores or "none",
-        "Filter": f"{settings.method}, {'smoothed' if run.estimates.smoothed else 'causal'}, "
+        "Filter": f"{settings.title}, {'smoothed' if run.estimates.smoothed else 'causal'}, "
         f"prior weight {settings.prior_weight:g}, {settings.particle_count} particles, "
         f"seed {settings.seed}",
         "Alarm": f"raised at {rule.threshold:g}, "

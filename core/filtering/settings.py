@@ -66,5 +66,10 @@ class FilterSettings:
                 raise BeliefscopeError(f"{rule}.")
 
     @property
+    def title(self) -> str:
+        """For reports."""
+        return self.method + " with edited transitions" * bool(self.transition)
+
+    @property
     def particle_count(self) -> int:
         return self.particles or METHODS[self.method].particles

@@ -123,6 +123,7 @@ def test_an_edited_matrix_gives_the_prior_and_is_kept_in_the_run_file(model, bea
     np.testing.assert_allclose(found.prior[1:], found.belief[:-1] @ weights / 4, atol=1e-5)
     write_run(analyze(open_source("demo:holter"), model, settings), tmp_path / "run.h5")
     assert read_run(tmp_path / "run.h5").settings.transition == settings.transition
+    assert settings.title == "gbf with edited transitions"
     for wrong in ([[1, 0], [0, 1]], [[1, 2]], [[0]], [[np.nan]], [[2, -1], [0, 1]]):
         with pytest.raises(BeliefscopeError, match=r"ransition"):
             Filter(model, FilterSettings(transition=wrong))
