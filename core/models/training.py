@@ -146,8 +146,11 @@ class Trainer:
             loss.backward()
             return loss
 
+        def progress(task: str, done: float, loss: float | None = None) -> None:
+            self._progress(task, done)  # the loss that a user watches is the CVAE's
+
         network.to(self._device).requires_grad_()
-        optimise(network, backward, steps, f"{self._task}: baselines", self._progress)
+        optimise(network, backward, steps, f"{self._task}: baselines", progress)
         network.cpu().requires_grad_(False)
 
     def _draw(self, count: int) -> tuple[Tensor, Inputs, Tensor]:
