@@ -21,7 +21,7 @@ class CloudPanel(QWidget):
         super().__init__()
         self._profile = profile
         self.cloud: Cloud | None = None
-        self.setMinimumHeight(LINE * (len(profile.states) + 4) + 20)
+        self.setMinimumHeight(LINE * (len(profile.states) + 3) + 14)
         self.setToolTip(f"Algorithm 1 on the latest {profile.noun}, or on the one that you click")
         self.step = QSlider(Qt.Orientation.Horizontal, self)
         self.step.setAccessibleName("Langevin step")

@@ -29,7 +29,7 @@ class Compare(Lanes):
 
     def __init__(self, profile: Profile, info: SourceInfo, methods: Sequence[str]) -> None:
         super().__init__(profile, info)
-        lane = HEADING + TRUTH_ROW + 3 * len(profile.states) + 32
+        lane = HEADING + TRUTH_ROW + 3 * len(profile.states) + 24
         self.setMinimumHeight(MOST_COMPARED * lane + TRUTH_ROW + AXIS + 4)
         self.setToolTip(
             "Scores count from the last seek or change.\n"

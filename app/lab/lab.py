@@ -94,20 +94,16 @@ class Lab(QObject):
             monitor.docks[spare].setVisible(not wanted)
         if name not in self.docks:
             setattr(self, name, panel := self._make(name))
-            place = Place(
-                name,
-                title.replace("&", ""),
-                panel,
-                behind=behind or spare or monitor.views.places[0].name,
-            )
-            self.docks[name] = monitor.arrangement.add(place)
+            self.docks[name] = monitor.arrangement.add(Place(name, title.replace("&", ""), panel))
             self.docks[name].toggleViewAction().toggled.connect(partial(self._follow, name))
             if name == "sweep":
                 self.sweep.start()
-        self.docks[name].setVisible(wanted)
         if wanted:
+            host = monitor.docks[behind or spare or monitor.views.places[0].name]
+            monitor.tabifyDockWidget(host, self.docks[name])  # each time: a reset forgets it
             QTimer.singleShot(0, self.docks[name], partial(self._present, name))
             monitor.shown = None  # so that it draws again
+        self.docks[name].setVisible(wanted)
         self.ask()
 
     def _present(self, name: str) -> None:

@@ -21,7 +21,7 @@ class SamplesPanel(QWidget):
         self._views, self._titles = views, views.profile.titles
         self.samples: np.ndarray | None = None
         self._real: dict[int, np.ndarray] = {}  # the first of each state seen since the last draw
-        self.setMinimumHeight(HEADING + 34 * len(self._titles))
+        self.setMinimumHeight(HEADING + 24 * len(self._titles))
         self.again = QPushButton("Draw again", self)
         self.again.move(10, 1)
         self.again.clicked.connect(lambda: self._real.clear())

@@ -343,7 +343,7 @@ class MainWindow(QMainWindow):
             menu.addSeparator()
             menu.addActions([dock.toggleViewAction() for dock in self.monitor.docks.values()])
             menu.addSeparator()
-            menu.addAction("Reset the layout", self.monitor.arrangement.reset)
+            menu.addAction("Reset the layout", self.monitor.reset_layout)
 
     def _tell(self, title: str, text: str) -> None:
         box = QMessageBox(QMessageBox.Icon.NoIcon, title, text, parent=self)

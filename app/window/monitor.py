@@ -148,6 +148,11 @@ class Monitor(Tab):
     def stop_capture(self) -> None:
         self.stopped.emit()
 
+    def reset_layout(self) -> None:
+        if self.lab:
+            self.lab.close()
+        self.arrangement.reset()
+
     def export(self, folder: Path) -> None:
         self.worker.perform(partial(export_estimates, self.controls, folder))
 

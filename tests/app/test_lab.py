@@ -104,6 +104,17 @@ def test_every_panel_works_on_the_demos_with_labels_or_without(
     assert not np.array_equal(drawn, lab.samples.samples)
 
 
+def test_the_panels_share_the_room_that_there_is_after_a_reset_too(digits, settle, qtbot):
+    for _ in range(2):
+        digits.reset_layout()
+        for name in TOOLS.keys() - {"sweep"}:
+            digits.lab.actions[name].trigger()
+        settle(digits)
+        qtbot.wait(50)
+        assert digits.lab.compare.isVisible()
+        assert digits.window().height() <= 768
+
+
 def test_the_cloud_follows_the_clicked_observation(digits, settle):
     digits.lab.actions["cloud"].trigger()
     shown = settle(digits)
