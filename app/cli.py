@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 from core.domains import DOMAINS
 from core.errors import BeliefscopeError
-from core.filtering.settings import DEVICES, METHODS, FilterSettings
+from core.filtering.settings import ALL_METHODS, DEVICES, FilterSettings
 from core.models.plan import TrainingPlan
 
 from .about import DISCLAIMER, VERSION
@@ -29,12 +29,14 @@ COMMANDS = {
     "fetch": "download a public data set into the data folder",
 }
 INPUT = (
-    "an ECG (WFDB, EDF, BDF, ISHNE, CSV), a video, a folder of frames, a run file, demo:ecg, "
-    "demo:holter, demo:meltpool, demo:mnist, demo:fashion-mnist or physionet://mitdb/1.0.0/233"
+    "an ECG (WFDB, EDF, BDF, ISHNE, CSV), a video, a folder of frames, a structure's record (CSV, "
+    "HDF5), a run file, demo:ecg, demo:holter, demo:meltpool, demo:frame, demo:mnist, "
+    "demo:fashion-mnist or physionet://mitdb/1.0.0/233"
 )
 EXPERIMENTS = (
     *("gaussian-mixture", "mnist", "fashion-mnist", "mitdb-38-10"),
     *("mitdb", "mitdb-noise", "mitdb-review", "meltpool"),
+    *(OF_STRUCTURES := ("frame", "frame-joint", "silverbox", "shake-table")),
 )
 LIVE = "lsl://NAME, serial://PORT, camera://0, rtsp://..., genicam://ID or watch://FOLDER"
 
@@ -76,9 +78,13 @@ def filter_settings(arguments: argparse.Namespace) -> FilterSettings:
 
 
 def hints(arguments: argparse.Namespace) -> "Hints":
+    from core.models.file import domain_of_model
     from core.streams.source import Hints
 
-    return Hints(arguments.lead, arguments.fps, arguments.pixel, arguments.labels, arguments.unit)
+    model = getattr(arguments, "model", None)
+    kind = getattr(arguments, "domain", None) or (model and domain_of_model(model))
+    given = arguments.lead, arguments.fps, arguments.pixel, arguments.labels, arguments.unit
+    return Hints(*given, kind)
 
 
 def _window_parser() -> Parser:
@@ -133,6 +139,13 @@ def _command_parser(name: str) -> Parser:
             add("--effort", type=float, default=TrainingPlan.effort, help="scales time and data")
             add("--folds", type=int, default=TrainingPlan.folds, help="of the cross-validation")
             add("--window", type=int, metavar="N", help="frames of video in one observation")
+            add(
+                "--method",
+                type=_methods,
+                action="extend",
+                help="a structure's filters, as dmm,pgdmm",
+            )
+            add("--study", choices=OF_STRUCTURES[:2], help="of the frame, to rebuild its model")
             _add_shared_options(parser)
         case "report":
             add("input", type=Path, metavar="F.h5", help="a run file, or an ECG")
@@ -164,7 +177,7 @@ def _command_parser(name: str) -> Parser:
         case "evaluate":
             add("experiment", choices=EXPERIMENTS)
             add("--out", type=Path, metavar="DIR", help="for <experiment>.json and its plots")
-            add("--method", type=_methods, action="extend", help=f"any of {','.join(METHODS)}")
+            add("--method", type=_methods, action="extend", help=f"any of {','.join(ALL_METHODS)}")
             add(
                 "--noise",
                 type=_noises,
@@ -192,11 +205,17 @@ def _command_parser(name: str) -> Parser:
 
 def _add_hints(parser: Parser) -> None:
     add = parser.add_argument
-    add("--lead", "--dataset", metavar="NAME", help="ECG leads, as II,V1; or an HDF5 file's video")
+    add(
+        "--lead",
+        "--dataset",
+        "--input",
+        metavar="NAME",
+        help="ECG leads, as II,V1; an HDF5 file's video; or a structure's inputs",
+    )
     add(
         "--fps", "--rate", type=float, metavar="HZ", help="the rate, if the input does not state it"
     )
-    add("--unit", help="an ECG's unit, if it does not state it: uV, mV, or a count's, as 4.44uV")
+    add("--unit", help="if the file states none: uV, mV, a count's as 4.44uV, g, m/s2, mm")
     add("--pixel", type=float, metavar="UM", help="a video's pixel size in micrometres")
     add("--labels", type=Path, metavar="CSV", help="a video's labels, spans or CT pores")
 
@@ -215,7 +234,7 @@ def _add_shared_options(parser: Parser) -> None:
 
 def _add_filter_options(parser: Parser, noise: bool = True) -> None:
     add = parser.add_argument
-    add("--method", choices=METHODS, default=FilterSettings.method)
+    add("--method", choices=ALL_METHODS, default=FilterSettings.method)
     add("--threshold", type=float, default=FilterSettings.threshold, help="of the uncertainty set")
     if noise:
         example = "like muscle=0.2,dropout=5"
@@ -232,8 +251,8 @@ def _add_tuning_options(parser: Parser) -> None:
 
 def _methods(text: str) -> list[str]:
     methods = [name.strip().lower() for name in text.split(",")]
-    if unknown := set(methods) - set(METHODS):
-        raise argparse.ArgumentTypeError(f"{unknown.pop()} is not one of {', '.join(METHODS)}")
+    if unknown := set(methods) - set(ALL_METHODS):
+        raise argparse.ArgumentTypeError(f"{unknown.pop()} is not one of {', '.join(ALL_METHODS)}")
     return methods
 
 

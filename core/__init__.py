@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from .live.capture import Capture as Capture
     from .pipeline import Pipeline as Pipeline
     from .streams.runfile import read_run as read_run
+    from .structures.estimation import estimate_structure as estimate_structure
+    from .structures.model import StructureModel as StructureModel
+    from .structures.training import train_structure as train_structure
 
 _HOMES = {
     "BeliefscopeError": "errors",
@@ -25,10 +28,13 @@ _HOMES = {
     "FilterSettings": "filtering.settings",
     "Flag": "filtering.tables",
     "Pipeline": "pipeline",
+    "StructureModel": "structures.model",
     "analyze": "analysis",
+    "estimate_structure": "structures.estimation",
     "load_model": "inputs",
     "open_source": "inputs",
     "read_run": "streams.runfile",
+    "train_structure": "structures.training",
 }
 
 

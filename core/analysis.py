@@ -39,10 +39,11 @@ def analyze(
     info = source.info
     if info.live:
         raise BeliefscopeError("The capture is still running. Stop it first.")
+    domain = get_domain(info.kind)
     model = model or load_model(None, info.kind, info.dataset)
     if model.domain != info.kind:
         raise BeliefscopeError(f"This is a model for {model.domain}, not for {info.kind}.")
-    labels = get_domain(info.kind).labels(source, model)
+    labels = domain.labels(source, model)
     if reference_times and labels is None:
         raise BeliefscopeError(f"{info.address} has no labels to take reference times from.")
     known_times = labels.time_s if labels and reference_times else None

@@ -9,7 +9,7 @@ import importlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
 
 from .errors import BeliefscopeError
 
@@ -25,7 +25,9 @@ if TYPE_CHECKING:
     from .streams.noise import NoiseKind
     from .streams.source import Hints, Labels, Source, SourceInfo
 
-DOMAINS = ("ecg", "meltpool", "images")  # each is a package whose module `domain` holds DOMAIN
+# Each domain's package, whose module `domain` holds DOMAIN. They are offered a file in this order.
+DOMAINS = {"structure": "structures", "ecg": "ecg", "meltpool": "meltpool", "images": "images"}
+DISCRETE = ("ecg", "meltpool", "images")  # those whose hidden state is one of a few
 
 
 class FrontEnd(Protocol):
@@ -82,14 +84,14 @@ class Profile:
     caveat: str = ""  # what is wrong with using this model here, if anything
 
 
-class Domain(Protocol):
+class AnyDomain(Protocol):
+    """All that it takes to have files and demos."""
+
     name: str
     title: str  # of its signal
     suffixes: tuple[str, ...]  # of its recordings' files
     demos: Mapping[str, str]  # address -> title
-    datasets: tuple[str, ...]
-    logged: bool  # whether its views keep a log of the untouched signal's estimates
-    review_from_s: float  # a recording this long opens for review, not for playing; or infinity
+    review_from_s: float  # a recording this long opens in the domain's own tab; or infinity
 
     def claims(self, address: str) -> bool:
         """Whether this looks like one of the domain's inputs."""
@@ -98,6 +100,15 @@ class Domain(Protocol):
         """Whether a file that was found in a folder, not named by the user, is one of them."""
 
     def open(self, address: str, hints: Hints) -> Source: ...
+
+    def simulate(self, path: Path, seed: int, duration_s: float | None) -> Path: ...
+
+
+class Domain(AnyDomain, Protocol):
+    """One whose hidden state is discrete, and which so runs through the pipeline."""
+
+    datasets: tuple[str, ...]
+    logged: bool  # whether its views keep a log of the untouched signal's estimates
 
     def adopt(self, capture: Source, hints: Hints) -> Source:
         """A live capture's samples, with the user's labels and choice of channels."""
@@ -126,8 +137,6 @@ class Domain(Protocol):
     ) -> tuple[np.ndarray, np.ndarray]:
         """Put (T, D) `values` back in the signal's terms: when each was taken, and its value."""
 
-    def simulate(self, path: Path, seed: int, duration_s: float | None) -> Path: ...
-
     def train(
         self, sources: Sequence[Source], base: Path | None, plan: TrainingPlan, progress: Progress
     ) -> Model: ...
@@ -135,12 +144,19 @@ class Domain(Protocol):
     def fetch(self, dataset: str, progress: Progress) -> Path: ...
 
 
-def get_domain(name: str) -> Domain:
+def any_domain(name: str) -> AnyDomain:
     if name not in DOMAINS:
         raise BeliefscopeError(f"There is no domain {name}. Choose from {', '.join(DOMAINS)}.")
-    domain: Domain = importlib.import_module(f".{name}.domain", __package__).DOMAIN
+    domain: AnyDomain = importlib.import_module(f".{DOMAINS[name]}.domain", __package__).DOMAIN
     return domain
 
 
-def all_domains() -> list[Domain]:
-    return [get_domain(name) for name in DOMAINS]
+def get_domain(name: str) -> Domain:
+    domain = any_domain(name)
+    if name not in DISCRETE:
+        raise BeliefscopeError(f"A {domain.title} has no discrete states, which this needs.")
+    return cast(Domain, domain)
+
+
+def all_domains() -> list[AnyDomain]:
+    return [any_domain(name) for name in DOMAINS]

@@ -28,10 +28,10 @@ class MissingDataError(BeliefscopeError):
 class ChoiceNeededError(BeliefscopeError):
     """The file holds several channels, and none is the obvious one."""
 
-    def __init__(self, question: str, choices: list[str]) -> None:
+    def __init__(self, question: str, how: str, choices: list[str]) -> None:
         more = f" and {len(choices) - 8} more" if len(choices) > 8 else ""
-        super().__init__(f"{question} {', '.join(choices[:8])}{more}.")
-        self.choices = choices
+        super().__init__(f"{question} {how} {', '.join(choices[:8])}{more}.")
+        self.question, self.choices = question, choices
 
 
 @contextmanager

@@ -8,13 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .domains import all_domains, get_domain
+from .domains import DISCRETE, all_domains, any_domain, get_domain
 from .errors import BeliefscopeError
 from .live.addresses import redacted, scheme_of
 from .paths import ASSETS
 from .progress import Progress
 from .streams.captured import CapturedSource
-from .streams.runfile import is_run_file, read_run
+from .streams.runfile import Head, read_head
 from .streams.source import Hints, Source, fingerprint
 
 if TYPE_CHECKING:
@@ -29,21 +29,27 @@ def open_source(
     pixel_um: float | None = None,
     labels: str | os.PathLike[str] | None = None,
     unit: str | None = None,
+    kind: str | None = None,
 ) -> Source:
     """Open a recording, a demo, or the recording that a run file was made from."""
-    hints = Hints(channel, rate_hz, pixel_um, Path(labels) if labels else None, unit)
+    hints = Hints(channel, rate_hz, pixel_um, Path(labels) if labels else None, unit, kind)
     return open_hinted(os.fspath(address), hints)
 
 
 def open_hinted(address: str, hints: Hints) -> Source:
     if scheme_of(address):
         raise BeliefscopeError(f"{redacted(address)} is live. Capture it with: beliefscope record")
-    if is_run_file(Path(address), captured=True):
-        capture = CapturedSource(Path(address))
-        return get_domain(capture.info.kind).adopt(capture, hints)
-    if is_run_file(Path(address)):
-        return _source_of_run(Path(address), hints)
+    if (head := read_head(address)) and head.captured:
+        return get_domain(head.source.kind).adopt(CapturedSource(Path(address)), hints)
+    if head:
+        return _source_of_run(Path(address), head, hints)
     domains = all_domains()
+    if (
+        hints.kind
+        and Path(address).is_file()
+        and Path(address).suffix.lower() in (own := any_domain(hints.kind)).suffixes
+    ):
+        return own.open(address, hints)
     for domain in domains:
         if domain.claims(address):
             return domain.open(address, hints)
@@ -52,7 +58,7 @@ def open_hinted(address: str, hints: Hints) -> Source:
         raise BeliefscopeError(f"There is no {address}. The demos are {demos}.")
     if not Path(address).exists():
         raise BeliefscopeError(f"{redacted(address)} does not exist.")
-    kinds = ", ".join(suffix for domain in domains for suffix in domain.suffixes)
+    kinds = ", ".join({suffix: None for domain in domains for suffix in domain.suffixes})
     raise BeliefscopeError(f"{address} is not a recording. Open a {kinds} file or a run file.")
 
 
@@ -75,7 +81,7 @@ def expand_folders(addresses: Sequence[str]) -> list[str]:
 
 
 def fetch_dataset(dataset: str, progress: Progress) -> Path:
-    owners = {name: domain for domain in all_domains() for name in domain.datasets}
+    owners = {name: get_domain(kind) for kind in DISCRETE for name in get_domain(kind).datasets}
     if dataset not in owners:
         raise BeliefscopeError(f"There is no data set {dataset}. Choose from {', '.join(owners)}.")
     return owners[dataset].fetch(dataset, progress)
@@ -87,20 +93,17 @@ def load_model(
     """The model in a file, or the one shipped for the domain or for one of its data sets."""
     from .models.model import Model
 
-    model = Model.load(Path(path or ASSETS / f"{dataset or domain}.safetensors"))
-    if model.domain != domain:
-        raise BeliefscopeError(f"{path} is a model for {model.domain}, not for {domain}.")
-    return model
+    return Model.load(Path(path or ASSETS / f"{dataset or domain}.safetensors"), domain)
 
 
-def _source_of_run(path: Path, hints: Hints) -> Source:
-    run = read_run(path)
+def _source_of_run(path: Path, run: Head, hints: Hints) -> Source:
     stored = Hints(
         run.source.channel,
         run.source.rate_hz,
         run.source.pixel_um,
         hints.labels,
         run.source.given_unit or None,
+        run.source.kind,
     )
     moved = path.with_name(Path(run.source.address).name)
     for address in (run.source.address, str(moved)):
@@ -123,4 +126,4 @@ def _source_of_run(path: Path, hints: Hints) -> Source:
 
 
 def _holds_samples(path: Path) -> bool:
-    return not is_run_file(path) or is_run_file(path, captured=True)
+    return not (head := read_head(path)) or head.captured

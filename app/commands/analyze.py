@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from core.analysis import analyze
-from core.domains import get_domain
+from core.domains import DISCRETE, get_domain
 from core.errors import BeliefscopeError
 from core.evaluation.metrics import Tally
 from core.filtering.tables import Flag
@@ -19,6 +19,7 @@ from core.streams.source import Source
 
 from ..cli import complain, filter_settings, hints
 from ..formats import clock, counted, moment, percent
+from . import structures
 from .progress import progress_bar
 
 
@@ -38,24 +39,24 @@ def run(arguments: Namespace) -> int:
                     f"The result for {address} would replace {clash.pop()}, which this command "
                     "reads or has written. Choose another --out."
                 )
-            model = model_for(source.info.kind, source.info.dataset)
             with progress_bar() as progress:
-                result = analyze(
-                    source,
-                    model,
-                    settings,
-                    causal=arguments.causal,
-                    noise=arguments.noise,
-                    reference_times=arguments.beats == "reference",
-                    progress=progress,
-                )
-            export(result, *outputs)
+                if source.info.kind in DISCRETE:
+                    model = model_for(source.info.kind, source.info.dataset)
+                    result = analyze(
+                        source,
+                        model,
+                        settings,
+                        causal=arguments.causal,
+                        noise=arguments.noise,
+                        reference_times=arguments.beats == "reference",
+                        progress=progress,
+                    )
+                    export(result, *outputs)
+                    lines = _summary(result, source, model)
+                else:
+                    lines = structures.analyze(arguments, source, outputs, progress)
             taken |= {path.resolve() for path in outputs}
-            print(
-                *_summary(result, source, model),
-                f"wrote {outputs[0]} and {outputs[1]}",
-                sep="\n  ",
-            )
+            print(*lines, f"wrote {outputs[0]} and {outputs[1]}", sep="\n  ")
         except BeliefscopeError as error:
             complain(error)
             failures += 1

@@ -16,8 +16,9 @@ from core.inputs import load_model
 from core.models.plan import TrainingPlan
 from core.progress import Progress
 
+from ..cli import OF_STRUCTURES
 from ..window.system import offscreen_application
-from . import tables
+from . import structures, tables
 from .progress import progress_bar
 
 
@@ -44,7 +45,9 @@ def run(arguments: Namespace) -> None:
 
 
 def _evaluate(arguments: Namespace, progress: Progress) -> tuple[list[Row], Curves | None]:
-    name = arguments.experiment
+    name, plan = arguments.experiment, TrainingPlan(arguments.effort, seed=arguments.seed)
+    if name in OF_STRUCTURES:
+        return structures.evaluate(arguments, plan, progress), None
     of_the_paper = name in ("gaussian-mixture", *paper.NOISES)
     methods = arguments.method or (OF_THE_PAPER if of_the_paper or name == "meltpool" else ["gbf"])
     methods = list(dict.fromkeys(methods))
@@ -59,7 +62,6 @@ def _evaluate(arguments: Namespace, progress: Progress) -> tuple[list[Row], Curv
     )
     kind, levels = paper.NOISES.get(name, ("white", []))
     noises = [{term or kind: level for term, level in each.items()} for each in arguments.noise]
-    TrainingPlan(arguments.effort)
     if arguments.seeds < 1:
         raise BeliefscopeError("There must be at least one seed.")
     seeds = [replace(settings, seed=settings.seed + n).seed for n in range(arguments.seeds)]

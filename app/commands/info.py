@@ -4,33 +4,35 @@ import json
 from argparse import Namespace
 from contextlib import closing
 from dataclasses import asdict, replace
-from pathlib import Path
 from typing import Any
 
 from core.inputs import open_hinted
 from core.live.addresses import scheme_of
 from core.live.device import connect
-from core.streams.runfile import is_run_file, read_run
+from core.streams.runfile import read_head
 
 from ..cli import hints
+
+OF_A_RUN = (
+    "estimates",
+    "smoothed",
+    "method",
+    "settings",
+    "noise",
+    "model_fingerprint",
+    "missing_s",
+)
 
 
 def run(arguments: Namespace) -> None:
     extra: dict[str, Any]
-    if is_run_file(Path(arguments.input)):  # it describes itself, even if its source is gone
-        stored = read_run(arguments.input)
-        info = stored.source
-        extra = {
-            "estimates": len(stored.estimates),
-            "smoothed": stored.estimates.smoothed,
-            "settings": asdict(stored.settings),
-            "noise": stored.noise,
-            "model_fingerprint": stored.model_fingerprint,
-            "missing_s": stored.missing_s,
-            "events": [event._asdict() for event in stored.events]
-            if arguments.json
-            else len(stored.events),
-        }
+    if head := read_head(arguments.input):  # it describes itself, even if its source is gone
+        info = head.source
+        extra, events = (
+            {k: head.facts[k] for k in OF_A_RUN if k in head.facts},
+            head.facts["events"],
+        )
+        extra["events"] = [event._asdict() for event in events] if arguments.json else len(events)
     elif scheme_of(arguments.input):
         with closing(connect(arguments.input, hints(arguments))) as device:
             info, extra = replace(device.info, live=True), {}
@@ -39,7 +41,7 @@ def run(arguments: Namespace) -> None:
         info, extra = source.info, {"labels": len(source.labels.state) if source.labels else 0}
     facts = asdict(info) | {"duration_s": info.duration_s} | extra
     if arguments.json:
-        print(json.dumps(facts))
+        print(json.dumps(facts, default=asdict))
         return
     for name, value in facts.items():
         if value not in ("", ()):

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from core.inputs import open_source
-from core.streams.runfile import is_run_file, read_run
+from core.streams.runfile import read_head, read_run
 
 from ..window.system import offscreen_application
 from .progress import progress_bar
@@ -14,7 +14,7 @@ def run(arguments: Namespace) -> None:
     from ..documents import check_replaceable
 
     check_replaceable(arguments.out)
-    is_build = is_run_file(arguments.input) and read_run(arguments.input).source.kind == "meltpool"
+    is_build = (head := read_head(arguments.input)) and head.source.kind == "meltpool"
     print("Wrote", " and ".join(map(str, (_build if is_build else _holter)(arguments))))
 
 

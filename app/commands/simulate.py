@@ -2,11 +2,11 @@
 
 from argparse import Namespace
 
-from core.domains import get_domain
+from core.domains import any_domain
 from core.filtering.settings import FilterSettings
 
 
 def run(arguments: Namespace) -> None:
     seed = FilterSettings(seed=arguments.seed).seed
-    path = get_domain(arguments.domain).simulate(arguments.out, seed, arguments.duration)
+    path = any_domain(arguments.domain).simulate(arguments.out, seed, arguments.duration)
     print(f"Wrote {path}: simulated and labelled.")

@@ -91,9 +91,25 @@ def _print_beats(rows: list[Row]) -> None:
         print()
 
 
+def _print_by_method(note: str, rows: list[Row]) -> None:
+    """One column for each method."""
+    for (records, noise), group in groupby(rows, lambda row: (row["records"], row["noise"])):
+        own = list(group)
+        print(f"{f'{records}, noise {noise}':<32}", *(f"{row['method']:>11}" for row in own))
+        for key in dict.fromkeys(k for row in own for k, v in row.items() if isinstance(v, float)):
+            cells = (f"{row.get(key, math.nan):11.4f}".replace("nan", "  –") for row in own)
+            if key != "noise":
+                print(f"{key:<32}", *cells)
+    print(note)
+
+
+NOT_THE_PAPERS = "Simulated. The paper's data cannot be rebuilt exactly, so these are not its own."
 PRINTERS: dict[str, Callable[[list[Row]], None]] = {
     **dict.fromkeys(("gaussian-mixture", "mnist", "fashion-mnist", "mitdb-38-10"), _print_study),
     **dict.fromkeys(("mitdb", "mitdb-noise"), partial(_each_trial, _print_beats)),
     "mitdb-review": partial(_each_trial, _print_review),
     "meltpool": _print_windows,
+    **dict.fromkeys(("frame", "frame-joint"), partial(_print_by_method, NOT_THE_PAPERS)),
+    "silverbox": partial(_print_by_method, "Free runs, from the first 50 samples of each test."),
+    "shake-table": partial(_print_by_method, "Each floor is estimated without its own sensor."),
 }

@@ -2,10 +2,10 @@
 
 from argparse import Namespace
 
-from core.domains import get_domain
+from core.domains import DISCRETE, get_domain
 from core.errors import BeliefscopeError
 from core.inputs import expand_folders, open_hinted
-from core.models.model import check_model_path
+from core.models.file import check_model_path
 from core.models.plan import TrainingPlan
 
 from ..cli import hints
@@ -14,7 +14,7 @@ from .progress import progress_bar
 
 
 def run(arguments: Namespace) -> None:
-    domain, out = get_domain(arguments.domain), arguments.out
+    name, out = arguments.domain, arguments.out
     plan = TrainingPlan(
         arguments.effort, arguments.folds, arguments.seed, arguments.device, arguments.window
     )
@@ -22,10 +22,16 @@ def run(arguments: Namespace) -> None:
     sources = [
         open_hinted(address, hints(arguments)) for address in expand_folders(arguments.inputs)
     ]
-    if wrong := [source.info for source in sources if source.info.kind != domain.name]:
-        raise BeliefscopeError(f"{wrong[0].address} is {wrong[0].kind}, not {domain.name}.")
+    if wrong := [source.info for source in sources if source.info.kind != name]:
+        raise BeliefscopeError(f"{wrong[0].address} is {wrong[0].kind}, not {name}.")
+    if name not in DISCRETE:
+        from .structures import train
+
+        return train(arguments, sources, plan)
+    if arguments.method or arguments.study:
+        raise BeliefscopeError("--method and --study are for structures.")
     with progress_bar() as progress:
-        model = domain.train(sources, arguments.model, plan, progress)
+        model = get_domain(name).train(sources, arguments.model, plan, progress)
     model.save(out)
 
     facts = model.training
@@ -42,3 +48,4 @@ def run(arguments: Namespace) -> None:
             "One recording cannot be cross-validated, so this model is unscored and uncalibrated."
         )
     print(f"Wrote {out} (fingerprint {model.fingerprint}).")
+    return None

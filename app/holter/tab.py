@@ -43,7 +43,7 @@ class ReviewTab(Tab):
 
     worker: Analyst
 
-    def __init__(self, source: Source, controls: Controls) -> None:
+    def __init__(self, source: Source, controls: Controls, memory: object = None) -> None:
         super().__init__()
         self._source, self.controls, self._prompting = source, controls, False
         self.worker, self.reader = Analyst(source, controls, self), Reader(source, self)

@@ -13,7 +13,8 @@ from PySide6.QtCore import QObject, QThread, Signal
 from core.errors import BeliefscopeError
 from core.streams.source import Source
 
-from ..window.worker import Cancelled, Controls
+from ..window.thread import Cancelled
+from ..window.worker import Controls
 from .trends import Trends
 
 if TYPE_CHECKING:

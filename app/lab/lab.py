@@ -94,6 +94,7 @@ class Lab(QObject):
             monitor.docks[spare].setVisible(not wanted)
         if name not in self.docks:
             setattr(self, name, panel := self._make(name))
+            assert monitor.arrangement
             self.docks[name] = monitor.arrangement.add(Place(name, title.replace("&", ""), panel))
             self.docks[name].toggleViewAction().toggled.connect(partial(self._follow, name))
             if name == "sweep":

@@ -65,7 +65,7 @@ class Sweep(QWidget):
                 self.found.emit(across, rows := [*rows, row])
             return "The sweep is finished"
 
-        self._monitor.worker.perform(work)
+        self._monitor.worker.work_on(work)
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.PaletteChange and hasattr(self, "figure"):

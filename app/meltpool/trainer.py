@@ -29,7 +29,8 @@ from core.streams.source import Hints
 
 from ..window.status import plain_label
 from ..window.theme import theme
-from ..window.worker import Cancelled, Controls
+from ..window.thread import Cancelled
+from ..window.worker import Controls
 
 if TYPE_CHECKING:
     from core.models.model import Model
@@ -136,7 +137,7 @@ class TrainingDialog(QDialog):
             self.trainer.wait()
 
     def save(self, path: Path) -> None:
-        from core.models.model import check_model_path
+        from core.models.file import check_model_path
 
         assert self.trainer
         assert self.trainer.model

@@ -119,7 +119,7 @@ class MeltPoolViews(Views):
         menu.popup(QCursor.pos())
 
     def mark(self, start_s: float, stop_s: float, name: str) -> None:
-        self.monitor.worker.perform(partial(_save_mark, start_s, stop_s, name))
+        self.monitor.worker.work_on(partial(_save_mark, start_s, stop_s, name))
         self.monitor.change(revision=self.monitor.controls.revision + 1)
 
     def train(self) -> None:
@@ -130,7 +130,7 @@ class MeltPoolViews(Views):
         self.dialog.show()
 
     def report(self, path: Path) -> None:
-        self.monitor.worker.perform(partial(_report, self.monitor.controls, self.alarms.rule, path))
+        self.monitor.worker.work_on(partial(_report, self.monitor.controls, self.alarms.rule, path))
 
     def shut_down(self) -> None:
         self._timer.stop()

@@ -1,14 +1,27 @@
 """The whole recording as one bar: click or drag to seek."""
 
+from typing import Protocol
+
 import numpy as np
 from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from core.streams.snapshot import MARKS, Snapshot
+from core.streams.snapshot import MARKS
 
 from ..window.theme import colour, state_colour, theme
 from .timeplot import fill
+
+
+class Progressed(Protocol):
+    """How far a recording has got, as a Snapshot says it."""
+
+    @property
+    def position_s(self) -> float: ...
+    @property
+    def marks(self) -> np.ndarray: ...
+    @property
+    def marks_s(self) -> float: ...
 
 
 class Timeline(QWidget):
@@ -26,7 +39,7 @@ class Timeline(QWidget):
         self.setAccessibleName("Timeline")
         self.setToolTip("Click or drag to seek. Events: estimated above, labelled below.")
 
-    def display(self, snapshot: Snapshot) -> None:
+    def display(self, snapshot: Progressed) -> None:
         self.duration_s = snapshot.marks_s
         share = snapshot.position_s / self.duration_s
         moved = round(share * self.width()) != round(self._share * self.width())

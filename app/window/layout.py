@@ -56,7 +56,6 @@ class Layout:
 
     def remember(self) -> None:
         if self._memory:
-            self.docks["why"].hide()
             self._memory.setValue(self._key, self._window.saveState(VERSION))
 
     def _size(self) -> None:

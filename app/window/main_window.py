@@ -24,6 +24,7 @@ from PySide6.QtWidgets import (
 
 from core.domains import all_domains
 from core.errors import BeliefscopeError
+from core.filtering.settings import METHODS
 from core.paths import ASSETS
 from core.streams.source import Hints, Source
 
@@ -48,6 +49,10 @@ Click, Esc\tshow or hide why
 Ctrl+K\tcompare methods
 Shift and drag\tlabel a stretch of video
 A, M, L	live: acknowledge, mark, back to live
+
+In a structure:
+Up, Down\tfollow another sensor
+E\tshow the errors
 
 In a review:
 N S V F Q X\tlabel the beat, stretch or family
@@ -147,10 +152,12 @@ class MainWindow(QMainWindow):
 
     @property
     def _fresh(self) -> Controls:
+        settings = self._defaults.settings
         return replace(
             self._defaults,
             noise={},
             hints=Hints(),
+            settings=settings if settings.method in METHODS else replace(settings, method="gbf"),
             limits={},
             review=None,
             compared=(),
@@ -172,6 +179,7 @@ class MainWindow(QMainWindow):
     def _insert(self, tab: Tab, index: int) -> None:
         tab.refused.connect(self.banner.say)
         tab.play_wanted.connect(self._play)
+        tab.close_wanted.connect(self._close_sender)
         self.tabs.setCurrentIndex(self.tabs.insertTab(index, tab, "Opening…"))
         tab.worker.start()
         self._retitle()
@@ -182,6 +190,10 @@ class MainWindow(QMainWindow):
             tab.worker.finished.connect(self._let_go)
             tab.shut_down()
             self.tabs.removeTab(index)
+
+    def _close_sender(self) -> None:
+        if isinstance(tab := self.sender(), Tab):
+            self.close_tab(self.tabs.indexOf(tab))
 
     def _want_review(self) -> None:
         if monitor := self.monitor:
@@ -196,12 +208,12 @@ class MainWindow(QMainWindow):
             same = (
                 p
                 for p in self.pages
-                if not isinstance(p, Monitor) and p.controls.address == opener.controls.address
+                if not p.kind and p.title and p.controls.address == opener.controls.address
             )
             if earlier := next(same, None):
                 self.tabs.setCurrentWidget(earlier)
             else:
-                self._insert(Views.review(source, opener.controls), index)
+                self._insert(Views.review(source, opener.controls, self._memory), index)
 
     def _play(self, time_s: float) -> None:
         if page := self.page:
@@ -210,14 +222,14 @@ class MainWindow(QMainWindow):
 
     def use_model(self, path: Path | None) -> None:
         """Open the current recording again with this model. The old tab stays if that fails."""
-        if (old := self.monitor) and old.console:
+        if isinstance(old := self.page, Monitor) and old.console:
             self.banner.say("A capture keeps its model. Choose one in a recording's tab first.")
-        elif old and old.recording:
+        elif old and old.kind:
             self.banner.hide()
             self._add_tab(
                 replace(
                     old.controls,
-                    models={old.recording.info.kind: path},
+                    models={old.kind: path},
                     settings=replace(old.controls.settings, transition=()),
                     playing=True,
                     review=False,
@@ -225,7 +237,8 @@ class MainWindow(QMainWindow):
                     span_s=0,
                 )
             )
-            self.monitors[-1].opened.connect(lambda: self.close_tab(self.tabs.indexOf(old)))
+            for done in (self.monitors[-1].opened, self.monitors[-1].worker.deferred):
+                done.connect(old.close_wanted)
         else:
             self.banner.say("Play a recording first, and then choose its model.")
 
@@ -339,11 +352,11 @@ class MainWindow(QMainWindow):
         menu.clear()
         for name in THEMES:
             menu.addAction(f"{name.capitalize()} theme", partial(self.use_theme, name))
-        if self.monitor and self.monitor.docks:
+        if self.page and self.page.docks:
             menu.addSeparator()
-            menu.addActions([dock.toggleViewAction() for dock in self.monitor.docks.values()])
+            menu.addActions([dock.toggleViewAction() for dock in self.page.docks.values()])
             menu.addSeparator()
-            menu.addAction("Reset the layout", self.monitor.reset_layout)
+            menu.addAction("Reset the layout", self.page.reset_layout)
 
     def _tell(self, title: str, text: str) -> None:
         box = QMessageBox(QMessageBox.Icon.NoIcon, title, text, parent=self)
@@ -352,7 +365,7 @@ class MainWindow(QMainWindow):
         box.open()
 
     def _choose_recordings(self) -> None:
-        patterns = " ".join(f"*{suffix}" for domain in all_domains() for suffix in domain.suffixes)
+        patterns = " ".join({f"*{each}": 0 for domain in all_domains() for each in domain.suffixes})
         kinds = f"Recordings and runs ({patterns});;All files (*)"
         self.open(QFileDialog.getOpenFileNames(self, "Open", filter=kinds)[0])
 

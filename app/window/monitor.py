@@ -9,7 +9,6 @@ from typing import Any
 
 from PySide6.QtCore import QSettings, Qt, QTimer, Signal
 from PySide6.QtGui import QAction, QShortcut
-from PySide6.QtWidgets import QDockWidget
 
 from core.streams.snapshot import Snapshot
 
@@ -22,13 +21,12 @@ from ..panels.sliders import FilterPanel, NoisePanel
 from ..panels.timeplot import TimePlot
 from .layout import Layout
 from .status import Status, plain_label
-from .tab import Tab
+from .tab import FRAME_MS, Tab
 from .tasks import export_estimates
 from .transport import Transport
 from .views import Place, Views
 from .worker import Controls, Opened, Published, Worker
 
-FRAME_MS = 16
 ZOOMS = (0.25, 0.5, 1, 2, 4, 8)  # of the domain's usual span
 
 
@@ -55,7 +53,6 @@ class Monitor(Tab):
         self._frames, self.renewed_at, self._stale = 0, time.monotonic(), ""
         self._halted = False  # by an error, until the worker answers again
         self.shown: Published | None = None
-        self.docks: dict[str, QDockWidget] = {}
         self.status = Status(
             "CAUSAL", "Each estimate uses only the signal up to the moment that it appears."
         )
@@ -67,11 +64,8 @@ class Monitor(Tab):
         self.worker = Worker(controls, self)
         self.worker.opened.connect(self._build)
         self.worker.failed.connect(self._halt)
-        self.worker.progressed.connect(self.status.show_progress)
-        self.worker.performed.connect(self.status.note.setText)
-        self.worker.refused.connect(self.refused)
+        self.listen(self.worker, self.status)
         self.worker.hurried.connect(self._hurry)
-        self.status.cancel.clicked.connect(self._cancel)
         self.timer = QTimer(self, interval=FRAME_MS, timerType=Qt.TimerType.PreciseTimer)
         self.timer.timeout.connect(self.refresh)
         self.timer.start()
@@ -81,6 +75,10 @@ class Monitor(Tab):
     @property
     def snapshot(self) -> Snapshot | None:
         return self.shown.snapshot if self.shown else None
+
+    @property
+    def kind(self) -> str:
+        return self.recording.info.kind if self.recording else ""
 
     @property
     def title(self) -> str:
@@ -151,10 +149,10 @@ class Monitor(Tab):
     def reset_layout(self) -> None:
         if self.lab:
             self.lab.close()
-        self.arrangement.reset()
+        super().reset_layout()
 
     def export(self, folder: Path) -> None:
-        self.worker.perform(partial(export_estimates, self.controls, folder))
+        self.worker.work_on(partial(export_estimates, self.controls, folder))
 
     def shut_down(self) -> None:
         """Remember the layout, and ask the worker to end."""
@@ -162,8 +160,9 @@ class Monitor(Tab):
         self.worker.stop()
         if self.console:
             self.console.timer.stop()
-        if self.lab:
+        if self.lab and self.arrangement:
             self.lab.close()
+            self.docks["why"].hide()
             self.arrangement.remember()
             self.views.shut_down()
 
@@ -187,7 +186,7 @@ class Monitor(Tab):
         )
         self.noise = NoisePanel(profile, info, self.controls.noise)
         self.filter = FilterPanel(self.controls.settings)
-        self.transport = Transport(info, profile)
+        self.transport = Transport(info, profile.noun, profile.cell_s, profile.pace)
         self._channel_index = self.transport.channel.currentIndex()
         self.views = Views.of(self, recording)
         self.why, (first, *others) = self.views.why, self.views.places
@@ -216,7 +215,6 @@ class Monitor(Tab):
             right.append(self.console.place)
         key = f"{info.kind}-live" if info.live else info.kind
         self.arrangement = Layout(self, [first, lanes, *others, why], right, self._memory, key)
-        self.docks = self.arrangement.docks
         if self.console:
             self.console.start()
         self._connect()
@@ -336,9 +334,6 @@ class Monitor(Tab):
 
     def _release(self) -> None:
         self.worker.drawn()
-
-    def _cancel(self) -> None:
-        self.worker.cancel()
 
     def _halt(self) -> None:
         """The worker has failed and stopped its clock. A belief left on screen would be stale."""

@@ -63,9 +63,7 @@ def ask(parent: QWidget, error: BeliefscopeError, controls: Controls) -> Questio
     if isinstance(error, MissingDataError):
         question = Offer(parent, controls, error)
     elif isinstance(error, ChoiceNeededError):
-        question = Question(
-            parent, controls, "channel", "This file holds several videos. Which one?"
-        )
+        question = Question(parent, controls, "channel", error.question)
         question.setComboBoxItems(error.choices)
     elif isinstance(error, UnknownUnitError):
         text = "Its unit is not stated, or cannot be right. Which unit is it in?"

@@ -35,8 +35,8 @@ class Status(QStatusBar):
         self.altered = plain_label(role="warning")
         self.alarms, self.live = plain_label(role="alarm"), plain_label(role="badge")
         self._behind_s = 0.0
-        causal = plain_label(kind, "badge")
-        causal.setToolTip(meaning)
+        self._kind = plain_label(role="badge")
+        self.show_kind(kind, meaning)
         self.note, self.readings = plain_label(), plain_label()
         self.note.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.readings.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
@@ -48,7 +48,7 @@ class Status(QStatusBar):
         self.setContentsMargins(6, 0, 6, 0)
         for widget in (
             self.live,
-            causal,
+            self._kind,
             self.simulated,
             self.preview,
             self.altered,
@@ -78,6 +78,15 @@ class Status(QStatusBar):
         self.simulated.setVisible(info.simulated)
         self._standing = caveat or info.note or f"{info.name}, {info.channel}, {info.rate_hz:,g} Hz"
 
+    def show_kind(self, kind: str, meaning: str) -> None:
+        self._kind.setText(kind)
+        self._kind.setToolTip(meaning)
+
+    def show_pace(self, device: str, speed: float | None, *more: str) -> None:
+        """A speed of 0 is paused, and None is live."""
+        rate = "real time" if speed is None else f"{float(f'{speed:.2g}'):,g}× real time"
+        self.readings.setText("   ·   ".join([device, "paused" if speed == 0 else rate, *more]))
+
     def show_alarms(self, unacknowledged: int) -> None:
         self.alarms.setText(counted(unacknowledged, "alarm").upper())
         self.alarms.setVisible(unacknowledged > 0)
@@ -103,9 +112,8 @@ class Status(QStatusBar):
         altered = [f"BASELINE: {method}"] * (method in BASELINES) + ["EDITED PRIOR"] * edited
         self.altered.setText(", ".join(altered))
         self.altered.setVisible(bool(altered))
-        rate = f"{float(f'{speed:.2g}'):,g}× real time" if controls.playing else "paused"
         lag_s = self._behind_s if snapshot.present else snapshot.lag_s
         lag = f"{lag_s:.1f} s" if lag_s >= 0.1 else f"{1000 * lag_s:.2g} ms"
         lag = "–" if math.isnan(lag_s) or snapshot.silence else lag
-        rate = "real time" if snapshot.present else rate
-        self.readings.setText(f"{snapshot.device}   ·   {rate}   ·   lag {lag}")
+        pace = None if snapshot.present else speed * controls.playing
+        self.show_pace(snapshot.device, pace, f"lag {lag}")

@@ -29,12 +29,19 @@ def export_estimates(controls: Controls, folder: Path, replay: Player, progress:
 
 def save_run(controls: Controls, folder: Path, source: Source, work: Callable[[], Run]) -> str:
     """The work is done only once its files are known to be free."""
-    from core.streams.export import claim_outputs, export
+    from core.streams.export import export
+
+    table, run_file = claim(controls, folder, source)
+    export(work(), table, run_file)
+    return f"Saved {table.name} and {run_file.name} in {folder}"
+
+
+def claim(controls: Controls, folder: Path, source: Source) -> tuple[Path, Path]:
+    from core.streams.export import claim_outputs
 
     table, run_file = claim_outputs(source, folder, source.info.name)
     if Path(controls.address).resolve() in (table.resolve(), run_file.resolve()):
         raise BeliefscopeError(
             f"{controls.address} is the file that is open. Choose another folder."
         )
-    export(work(), table, run_file)
-    return f"Saved {table.name} and {run_file.name} in {folder}"
+    return table, run_file

@@ -7,12 +7,10 @@ from PySide6.QtCore import QPointF, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QIcon, QKeySequence, QPainter, QPixmap
 from PySide6.QtWidgets import QComboBox, QLabel, QToolBar
 
-from core.domains import Profile
-from core.streams.snapshot import Snapshot
 from core.streams.source import SourceInfo
 
 from ..formats import moment
-from ..panels.timeline import Timeline
+from ..panels.timeline import Progressed, Timeline
 from .theme import colour
 
 SPEEDS = (0.1, 0.25, 0.5, 1, 2, 5, 10, 30, 100, 1000, math.inf)
@@ -29,24 +27,24 @@ class Transport(QToolBar):
     changed = Signal()  # playing, speed or channel
     stepped = Signal(bool)  # forward, or back
 
-    def __init__(self, info: SourceInfo, profile: Profile) -> None:
+    def __init__(self, info: SourceInfo, noun: str, cell_s: float, pace: float = 1) -> None:
         super().__init__("Playback", movable=False, iconSize=QSize(16, 16))
         self.setObjectName("transport")
         self.toggleViewAction().setVisible(False)
         self.playing = True
-        self._step_s = profile.cell_s / 10 if profile.cell_s > 0.5 else profile.cell_s
+        self._step_s = cell_s / 10 if cell_s > 0.5 else cell_s
         self._duration = (
             ""
             if info.live
             else moment(info.duration_s, min(10 * self._step_s, info.duration_s / 2))
         )
-        self._button(f"Previous {profile.noun}", "Left", "back", lambda: self.stepped.emit(False))
+        self._button(f"Previous {noun}", "Left", "back", lambda: self.stepped.emit(False))
         self.play = self._button("Play or pause", "Space", "pause", self._toggle)
-        self._button(f"Next {profile.noun}", "Right", "forward", lambda: self.stepped.emit(True))
+        self._button(f"Next {noun}", "Right", "forward", lambda: self.stepped.emit(True))
 
         self.speed = QComboBox()
         for speed in SPEEDS:
-            speed *= profile.pace
+            speed *= pace
             self.speed.addItem(f"{speed:g}×" if math.isfinite(speed) else "Flat out", speed)
         self.speed.setCurrentIndex(SPEEDS.index(1))
         self.timeline = Timeline()
@@ -80,7 +78,7 @@ class Transport(QToolBar):
     def shift_speed(self, by: int) -> None:
         self.speed.setCurrentIndex(min(max(self.speed.currentIndex() + by, 0), len(SPEEDS) - 1))
 
-    def display(self, snapshot: Snapshot) -> None:
+    def display(self, snapshot: Progressed) -> None:
         self.timeline.display(snapshot)
         self.time.setText(
             " / ".join(filter(None, (moment(snapshot.position_s, self._step_s), self._duration)))

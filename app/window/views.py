@@ -6,10 +6,11 @@ import importlib
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QObject, QRectF
+from PySide6.QtCore import QObject, QRectF, QSettings
 from PySide6.QtGui import QAction, QPainter
 from PySide6.QtWidgets import QWidget
 
+from core.domains import DOMAINS
 from core.streams.snapshot import Snapshot
 from core.streams.source import Source
 
@@ -54,10 +55,10 @@ class Views(QObject):
         return views
 
     @staticmethod
-    def review(source: Source, controls: Controls) -> Tab:
-        """For a domain that has a review, whose module also holds REVIEW."""
-        module = importlib.import_module(f"..{source.info.kind}.views", __package__)
-        tab: Tab = module.REVIEW(source, controls)
+    def review(source: Source, controls: Controls, memory: QSettings | None) -> Tab:
+        """For a domain with a tab of its own, whose module holds REVIEW."""
+        module = importlib.import_module(f"..{DOMAINS[source.info.kind]}.views", __package__)
+        tab: Tab = module.REVIEW(source, controls, memory)
         return tab
 
     def build(self) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import math
 import queue
 import threading
@@ -13,9 +12,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from PySide6.QtCore import QObject, QThread, Signal
+from PySide6.QtCore import QObject, Signal
 
-from core.domains import Profile, get_domain
+from core.domains import DISCRETE, Profile, any_domain, get_domain
 from core.errors import BeliefscopeError
 from core.filtering.settings import FilterSettings
 from core.filtering.tables import Estimates
@@ -24,6 +23,8 @@ from core.paths import new_recording
 from core.progress import Progress
 from core.streams.snapshot import Cloud, Snapshot
 from core.streams.source import Hints, SourceInfo, nowhere
+
+from .thread import Cancelled, CommandThread
 
 if TYPE_CHECKING:
     from core.live.capture import Capture
@@ -36,7 +37,6 @@ if TYPE_CHECKING:
 
 SPARE_S = 0.025
 RENEWAL_S = 0.2  # a stalled capture is still drawn this often
-LONGEST_FRAME_S = 0.05  # if the window takes longer to draw, the clock moves on without it
 
 
 @dataclass(frozen=True)
@@ -84,41 +84,24 @@ class Published:
     samples: np.ndarray | None = None
 
 
-class Cancelled(Exception):
-    pass
-
-
-class Worker(QThread):
-    """Methods without an underscore are for the GUI thread, and return at once.
-
-    torch and the readers are imported here, when first needed, and never on the GUI thread.
-    """
-
+class Worker(CommandThread):
     opened = Signal(object)  # Opened
-    failed = Signal(object)  # BeliefscopeError
-    progressed = Signal(str, float)  # what is being done, or "", and its share done, or -1
-    performed = Signal(str)
-    deferred = Signal(object)  # a Source that is to be reviewed, not played
+    deferred = Signal(object)  # a Source that is for its domain's own tab
     hurried = Signal()  # a live estimate has been published, and should not wait for a timer
-    refused = Signal(str)  # a task could not be done, and the clock runs on
 
     def __init__(self, controls: Controls, parent: QObject) -> None:
         super().__init__(parent)
         self.latest: Published | None = None  # replaced whole, so it is safe to read
-        self.asked = 0
         # The untouched signal's estimates and their positions, for a domain that keeps a log.
         self.witnessed: queue.SimpleQueue[tuple[Estimates, np.ndarray]] = queue.SimpleQueue()
-        self._commands: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
-        self._drawn, self._seen = threading.Event(), threading.Event()
-        self._cancelled = self._halted = False
-        self._answered = 0
+        self._seen = threading.Event()
         self._controls = controls
         self._replay: Player | None = None
         self._live: LiveView | None = None
         self._exhibits: Exhibits
         self._fresh = False
         self._published: tuple[object, ...] = (None,)
-        self._speed, self._task = 0.0, ""
+        self._speed = 0.0
         self.control(controls)
 
     def control(self, controls: Controls) -> None:
@@ -130,70 +113,34 @@ class Worker(QThread):
     def step(self, forward: bool) -> None:
         self._ask(lambda: self._ready().step(forward))
 
-    def perform(self, task: Callable[[Player, Progress], str]) -> None:
-        """Run long work on the open recording. It can be cancelled, and returns what to say."""
-        self._cancelled = False
-        self._ask(lambda: self._perform(task))
+    def work_on(self, task: Callable[[Player, Progress], str]) -> None:
+        self.perform(lambda: task(self._ready(), self._progress))
 
     def drawn(self) -> None:
-        """The latest snapshot is on screen. Working between frames, not during them, spares both
-        threads a fight for the GIL."""
         if not self._fresh:
             self._seen.set()
-        self._drawn.set()
-
-    def cancel(self) -> None:
-        self._cancelled = True
-
-    def stop(self) -> None:
-        """Ask the thread to end. `wait` for it before letting go of it."""
-        self.requestInterruption()
-        self._ask(lambda: None)
-
-    def _ask(self, command: Callable[[], None]) -> None:
-        self.asked += 1
-        self._commands.put(command)
-        self._drawn.set()
+        super().drawn()
 
     def run(self) -> None:
-        ticked = time.perf_counter()
-        while not self.isInterruptionRequested():
-            try:
-                moving = self._serve()
-                before, ticked = ticked, time.perf_counter()
-                self._tick(min(ticked - before, 0.25) if moving else 0)
-            except Cancelled:
-                self._report("")
-                if not (self._replay or self.isInterruptionRequested()):
-                    self.failed.emit(BeliefscopeError("It was cancelled."))
-            except Exception as error:  # whatever it was, it must reach the screen
-                self._fail(error)
+        super().run()
         if self._live:
             self._live.capture.close()
         self._replay = self._live = None
 
-    def _serve(self) -> bool:
-        """Wait for the next frame or command, then carry out all commands, so bursts cost one run.
+    @property
+    def _moving(self) -> bool:
+        return bool(self._replay and self._controls.playing and not self._replay.finished)
 
-        Returns whether the clock was running meanwhile.
-        """
-        replay = None if self._halted else self._replay
-        moving = bool(replay and self._controls.playing and not replay.finished)
-        if moving:
-            self._drawn.wait(LONGEST_FRAME_S)
-        self._drawn.clear()
-        try:
-            command = self._commands.get(block=not (moving or (replay and replay.busy)))
-            while True:
-                self._answered += 1
-                self._halted = False
-                command()
-                command = self._commands.get_nowait()
-        except queue.Empty:
-            return moving and self._controls.playing
+    @property
+    def _busy(self) -> bool:
+        return bool(self._replay and self._replay.busy)
+
+    def _abandon(self) -> None:
+        if not (self._replay or self.isInterruptionRequested()):
+            self.failed.emit(BeliefscopeError("It was cancelled."))
 
     def _tick(self, elapsed_s: float) -> None:
-        if (replay := self._replay) and not self.isInterruptionRequested():
+        if replay := self._replay:
             before_s, fresh, self._fresh = replay.position_s, self._fresh, False
             replay.advance(elapsed_s and elapsed_s * (self._controls.speed or replay.profile.pace))
             if self._unchanged():
@@ -253,9 +200,9 @@ class Worker(QThread):
         if controls.download and not before:
             fetch_dataset(controls.download, self._progress)
         source = open_hinted(controls.address, controls.hints)
-        from_s = get_domain(source.info.kind).review_from_s
+        from_s = any_domain(source.info.kind).review_from_s
         wanted = source.info.duration_s >= from_s if controls.review is None else controls.review
-        if wanted and math.isfinite(from_s) and not before:
+        if source.info.kind not in DISCRETE or (wanted and math.isfinite(from_s) and not before):
             self.deferred.emit(source)
             self.requestInterruption()
             raise Cancelled
@@ -312,12 +259,9 @@ class Worker(QThread):
         self._announce(view)
 
     def _load_model(self, kind: str, dataset: str = "") -> Model:
-        import torch
-
+        self._use_torch()
         from core.inputs import load_model
 
-        torch.set_num_threads(max(QThread.idealThreadCount() // 2, 1))  # the rest is the GUI's
-        torch.set_flush_denormal(True)
         return load_model(self._controls.model_for(kind), kind, dataset)
 
     def _ready(self) -> Player:
@@ -325,35 +269,9 @@ class Worker(QThread):
             raise BeliefscopeError("No recording is open.")
         return self._replay
 
-    def _perform(self, task: Callable[[Player, Progress], str]) -> None:
-        try:
-            message = task(self._ready(), self._progress)
-        except (BeliefscopeError, OSError) as error:
-            self._report("")
-            self.refused.emit(str(error))
-        else:
-            self._report("")
-            self.performed.emit(message)
-
-    def _progress(self, task: str, done: float, loss: float | None = None) -> None:
-        if self._cancelled or self.isInterruptionRequested():
-            raise Cancelled
-        self._report(task, done)
-
-    def _report(self, task: str, done: float = -1) -> None:
-        if task or self._task:
-            self._task = task
-            self.progressed.emit(task, done)
-
     def _fail(self, error: Exception) -> None:
-        """Stop the clock until the next command, which starts afresh from the same moment."""
-        if not isinstance(error, BeliefscopeError):
-            logging.getLogger("beliefscope").error("The filter stopped", exc_info=error)
-            error = BeliefscopeError(
-                f"The filter stopped ({type(error).__name__}: {error}). Press Play to retry."
-            )
+        """The next command starts afresh from the same moment."""
         if self._replay:
             self._replay.seek(self._replay.position_s)
-        self._halted, self.latest = True, None
-        self._report("")
-        self.failed.emit(error)
+        self.latest = None
+        super()._fail(error)

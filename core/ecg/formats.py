@@ -5,9 +5,9 @@ from pathlib import Path
 
 from ..errors import BeliefscopeError
 from ..streams.source import Hints
+from ..streams.text import SUFFIXES as TEXT
 from .recording import EcgSource
 
-TEXT = (".csv", ".tsv", ".txt")
 READERS = {
     ".hea": "records.read_wfdb",
     **dict.fromkeys((".edf", ".bdf"), "edf.read_edf"),

@@ -20,6 +20,8 @@ class Filter:
     def reset(self, settings: FilterSettings) -> None:
         """Forget the past. What is on the device stays there if the new settings allow."""
         chain, states = self.model.chain, len(self.model.states)
+        if settings.method not in METHODS:
+            raise BeliefscopeError(f"{settings.method} is for structures. Try gbf.")
         if len(settings.transition) not in (0, states):
             raise BeliefscopeError(f"This model needs a transition matrix of {states} states.")
         needs = (settings.method, settings.particle_count, settings.seed, settings.device)

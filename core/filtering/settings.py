@@ -27,6 +27,13 @@ METHODS = {
 OF_THE_PAPER = tuple(METHODS)[:-1]
 CALIBRATED = ("nn", "hmmnn", "scale", "deepbayes", "kalman")
 BASELINES = (*CALIBRATED, "nn-clean")  # they share no update with gbf
+STRUCTURE_METHODS = {
+    "neural-ekf": "learned dynamics in an extended Kalman filter",
+    "pgdmm": "the physics-guided Deep Markov Model",
+    "dmm": "the Deep Markov Model",
+    "kalman": "a Kalman filter on a linear model",
+}
+ALL_METHODS = (*METHODS, *(name for name in STRUCTURE_METHODS if name not in METHODS))
 DEVICES = ("auto", "cpu", "cuda")
 MOST_PARTICLES, MOST_COMPARED = 256, 3
 HEAVIEST_PRIOR = 3.0
@@ -46,7 +53,7 @@ class FilterSettings:
     def __post_init__(self) -> None:
         object.__setattr__(self, "transition", tuple(tuple(map(float, r)) for r in self.transition))
         checks = {
-            f"The method must be one of {', '.join(METHODS)}": self.method in METHODS,
+            f"The method must be one of {', '.join(ALL_METHODS)}": self.method in ALL_METHODS,
             f"The device must be one of {', '.join(DEVICES)}": self.device in DEVICES,
             f"The prior weight must be from 0 to {HEAVIEST_PRIOR:g}": (
                 0 <= self.prior_weight <= HEAVIEST_PRIOR
@@ -69,6 +76,11 @@ class FilterSettings:
     def title(self) -> str:
         """For reports."""
         return self.method + " with edited transitions" * bool(self.transition)
+
+    @property
+    def structure_method(self) -> str | None:
+        """None leaves it to the model."""
+        return None if self.method == FilterSettings.method else self.method
 
     @property
     def particle_count(self) -> int:

@@ -45,7 +45,7 @@ def hdf5(path: Path, dataset: str | None) -> Frames:
     if (name := (dataset or only or "").strip("/")) not in found:
         if not found:
             raise BeliefscopeError(f"{path} holds no dataset of frames, rows and columns.")
-        raise ChoiceNeededError(f"Choose which dataset of {path} to open, with --dataset:", found)
+        raise ChoiceNeededError(f"Which video of {path.name}?", "Name it with --dataset:", found)
     frames = file[name]
     facts, beside = {**file.attrs, **frames.attrs}, frames.parent
     extras = {key: facts[key] for key in ("pixel_um", "simulated") if key in facts}

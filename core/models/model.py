@@ -1,27 +1,19 @@
-"""A trained model, and its file: safetensors with a JSON description, never a pickle."""
+"""A trained model of discrete states."""
 
-import hashlib
-import json
-import os
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import safetensors
-import safetensors.torch
 import torch
 from torch import Tensor
 
-from ..errors import BeliefscopeError
-from ..files import replacing
 from ..filtering.recursion import Chain
 from .baselines import Baselines
 from .cvae import Cvae, CvaeShape
+from .file import Arrays, fingerprint_of, read_model, under, write_model
 from .gaussian import GaussianCvae
 from .student import StudentCvae
-
-FORMAT = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,57 +30,37 @@ class Model:
 
     @cached_property
     def fingerprint(self) -> str:
-        return _digest(*self._contents())
+        return fingerprint_of(*self._contents())
 
     def save(self, path: Path) -> None:
-        description, tensors = self._contents()
-        metadata = {"beliefscope_model": description, "fingerprint": self.fingerprint}
-        with replacing(path) as draft:
-            draft.write_bytes(safetensors.torch.save(tensors, metadata))
+        write_model(path, *self._contents())
 
     @classmethod
-    def load(cls, path: Path) -> "Model":
-        if not path.is_file():
-            raise BeliefscopeError(f"The model file {path} does not exist.")
-        try:
-            with safetensors.safe_open(path, "pt") as file:
-                metadata = file.metadata() or {}
-            text = metadata["beliefscope_model"]
-            tensors = safetensors.torch.load(path.read_bytes())
-            description = json.loads(text)
-            if description["format"] > FORMAT:
-                raise BeliefscopeError(f"{path} is from a later Beliefscope. Upgrade to open it.")
-            if metadata["fingerprint"] != _digest(text, tensors):
-                raise ValueError("its checksum is wrong")
-        except (OSError, KeyError, ValueError, safetensors.SafetensorError) as error:
-            raise BeliefscopeError(
-                f"{path} is damaged or is not a Beliefscope model ({error}). "
-                "Copy or train it again."
-            ) from error
+    def load(cls, path: Path, domain: str | None = None) -> "Model":
+        description, arrays = read_model(path, domain)
 
         def part(prefix: str) -> dict[str, Tensor]:
-            return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
+            return {name: torch.from_numpy(each) for name, each in under(prefix, arrays).items()}
 
         shape = CvaeShape(**description["shape"])
         cvae = GaussianCvae(shape) if shape.bank else StudentCvae(shape)
         baselines = Baselines(cvae)
-        for prefix, module in (("cvae.", cvae), ("baselines.", baselines)):
+        for prefix, module in (("cvae", cvae), ("baselines", baselines)):
             module.eval().requires_grad_(False).load_state_dict(part(prefix))
         return cls(
             domain=description["domain"],
             states=tuple(description["states"]),
             cvae=cvae,
             baselines=baselines,
-            chain=Chain(**{name: t.numpy().copy() for name, t in part("chain.").items()}),
+            chain=Chain(**under("chain", arrays)),
             least_familiarity=description["least_familiarity"],
             front_end=description["front_end"],
-            front_end_weights=part("front_end."),
+            front_end_weights=part("front_end"),
             training=description["training"],
         )
 
-    def _contents(self) -> tuple[str, dict[str, Tensor]]:
+    def _contents(self) -> tuple[dict[str, Any], Arrays]:
         description = {
-            "format": FORMAT,
             "domain": self.domain,
             "states": self.states,
             "shape": asdict(self.cvae.shape),
@@ -104,30 +76,8 @@ class Model:
             },
             "front_end": self.front_end_weights,
         }
-        tensors = {
-            f"{prefix}.{name}": tensor.cpu().contiguous()
+        return description, {
+            f"{prefix}.{name}": tensor.cpu().numpy()
             for prefix, part in parts.items()
             for name, tensor in part.items()
         }
-        return json.dumps(description), tensors
-
-
-def check_model_path(path: Path) -> None:
-    """Raise unless a model can be saved there without replacing anything but a model."""
-    try:
-        if path.exists():
-            with safetensors.safe_open(path, "pt") as file:
-                (file.metadata() or {})["beliefscope_model"]
-    except (OSError, KeyError, safetensors.SafetensorError):
-        raise BeliefscopeError(f"{path} exists and is not a model. Choose another name.") from None
-    folder = next(parent for parent in path.resolve().parents if parent.exists())
-    if not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise BeliefscopeError(f"Cannot write in {folder}. Choose another place.")
-
-
-def _digest(description: str, tensors: dict[str, Tensor]) -> str:
-    digest = hashlib.sha256(description.encode())
-    for name in sorted(tensors):
-        digest.update(f"{name} {tuple(tensors[name].shape)}".encode())
-        digest.update(tensors[name].reshape(-1).numpy().tobytes())
-    return digest.hexdigest()[:16]

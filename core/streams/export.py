@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import BeliefscopeError
 from ..files import replacing
 from ..filtering.tables import Flag
-from .runfile import Run, is_run_file, read_run, write_run
+from .runfile import Run, read_head, write_run
 from .source import Source, fingerprint
 
 HEADER = ("time_s", "state", "set", "flag", "truth")
@@ -19,7 +19,7 @@ def claim_outputs(source: Source, folder: Path, stem: str) -> tuple[Path, Path]:
     """The paths of the CSV and the run file. They may hold an earlier result for this source."""
     table, run_file = folder / f"{stem}.csv", folder / f"{stem}.h5"
     if run_file.exists():
-        earlier = read_run(run_file) if is_run_file(run_file) else None
+        earlier = read_head(run_file)
         if (
             not earlier
             or earlier.captured
@@ -36,7 +36,7 @@ def claim_outputs(source: Source, folder: Path, stem: str) -> tuple[Path, Path]:
 
 def is_estimates_table(path: Path) -> bool:
     with path.open("rb") as file:
-        return file.read(64).startswith(",".join(HEADER).encode())
+        return file.read(64).startswith((",".join(HEADER).encode(), b"time_s,flag,"))
 
 
 def export(run: Run, table: Path, run_file: Path) -> None:

@@ -5,9 +5,11 @@ only the rows that `capture/committed` counts are read, so a crash cannot show h
 """
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import h5py
 import numpy as np
@@ -48,6 +50,15 @@ class Run:
     captured: bool = False  # whether its file is the recording itself
 
 
+class Head(NamedTuple):
+    """What any run file says of itself."""
+
+    source: SourceInfo
+    source_fingerprint: str
+    captured: bool
+    facts: dict[str, Any]  # the rest
+
+
 def write_head(file: h5py.File, run: Run) -> None:
     """All but the tables."""
     described = {name: value for name, value in vars(run).items() if name not in TABLES}
@@ -67,39 +78,59 @@ def write_run(run: Run, path: Path) -> None:
         file.create_dataset("position", data=run.position, compression="gzip", compression_opts=1)
 
 
-def is_run_file(path: Path, captured: bool = False) -> bool:
+def is_run_file(path: Path) -> bool:
     try:
         with h5py.File(path, "r", swmr=True) as file:
-            return MARK in file.attrs and (not captured or "capture" in file)
+            return MARK in file.attrs
     except DAMAGE:
         return False
 
 
-def read_run(path: str | Path) -> Run:
+def read_head(path: str | Path) -> Head | None:
+    """None unless it is a run file."""
+    if not is_run_file(Path(path)):
+        return None
+    with opened(path) as file:
+        facts = describe(file)
+        source, known = facts.pop("source"), facts.pop("source_fingerprint")
+        rows = committed(file).get("estimates", len(file["estimates/time_s"]))
+        facts |= {"estimates": rows, "smoothed": bool(file["estimates"].attrs["smoothed"])}
+        return Head(source, known, "capture" in file, facts | {"events": read_events(file)})
+
+
+@contextmanager
+def opened(path: str | Path) -> Iterator[h5py.File]:
     try:
         with h5py.File(path, "r", swmr=True) as file:
-            counts, description = committed(file), describe(file)
-
-            def table(name: str) -> dict[str, np.ndarray]:
-                return {key: column[: counts.get(name)] for key, column in file[name].items()}
-
-            estimates = Estimates(
-                **table("estimates"),
-                states=tuple(file["estimates"].attrs["states"]),
-                threshold=description["settings"].threshold,
-                smoothed=bool(file["estimates"].attrs["smoothed"]),
-            )
-            return Run(
-                estimates=estimates,
-                position=nowhere(len(estimates)) if counts else file["position"][()],
-                truth=np.full(len(estimates), -1) if counts else file["truth"][()].astype(np.int64),
-                conditions=Conditions(**table("conditions")),
-                events=read_events(file),
-                captured=bool(counts),
-                **description,
-            )
+            yield file
     except DAMAGE as error:
         raise BeliefscopeError(f"{path} is damaged or is not a run file ({error}).") from error
+
+
+def read_run(path: str | Path) -> Run:
+    with opened(path) as file:
+        counts, description = committed(file), describe(file)
+        if "settings" not in description:
+            raise BeliefscopeError(f"{path} holds a structure's motion, which has no states.")
+
+        def table(name: str) -> dict[str, np.ndarray]:
+            return {key: column[: counts.get(name)] for key, column in file[name].items()}
+
+        estimates = Estimates(
+            **table("estimates"),
+            states=tuple(file["estimates"].attrs["states"]),
+            threshold=description["settings"].threshold,
+            smoothed=bool(file["estimates"].attrs["smoothed"]),
+        )
+        return Run(
+            estimates=estimates,
+            position=nowhere(len(estimates)) if counts else file["position"][()],
+            truth=np.full(len(estimates), -1) if counts else file["truth"][()].astype(np.int64),
+            conditions=Conditions(**table("conditions")),
+            events=read_events(file),
+            captured=bool(counts),
+            **description,
+        )
 
 
 def committed(file: h5py.File) -> dict[str, int]:
@@ -120,8 +151,9 @@ def describe(file: h5py.File) -> dict[str, Any]:
         source["samples"] = counts["length"]
         lost = [event for event in read_events(file) if event.kind == "gap"]
         description["missing_s"] = sum(event.stop_s - event.time_s for event in lost)
-    settings = FilterSettings(**description["settings"])
-    return description | {"source": SourceInfo(**source), "settings": settings}
+    if "settings" in description:
+        description["settings"] = FilterSettings(**description["settings"])
+    return description | {"source": SourceInfo(**source)}
 
 
 def read_events(file: h5py.File) -> tuple[Event, ...]:

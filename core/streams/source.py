@@ -76,11 +76,14 @@ class SourceInfo:
 class Hints:
     """What a user may have to say about a recording that it does not say itself."""
 
-    channel: str | None = None  # leads, joined by commas, or a dataset in an HDF5 file
+    channel: str | None = (
+        None  # leads or a structure's inputs, joined by commas; or an HDF5 dataset
+    )
     rate_hz: float | None = None
     pixel_um: float | None = None
     labels: Path | None = None  # a CSV file
     unit: str | None = None
+    kind: str | None = None  # the domain, where a command or a model settles it
 
 
 class Source(Protocol):

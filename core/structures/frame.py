@@ -16,12 +16,8 @@ import numpy as np
 from scipy.linalg import eigh
 
 from .bouc_wen import BoucWen
+from .setup import JOINTS, MEMBERS, SENSOR_JOINTS
 
-PLAN = [(0, 0), (7.5, 0), (15, 0), (15, 5), (7.5, 5), (0, 5)]
-STOREY = 3.2
-JOINTS = np.array([(x, y, level * STOREY) for level in range(3) for x, y in PLAN])
-BEAMS = [(0, 1), (1, 2), (2, 3), (3, 4), (4, 5), (5, 0), (1, 4)]  # of each floor, in the plan
-MEMBERS = [(j, j + 6) for j in range(12)] + [(a + f, b + f) for f in (6, 12) for a, b in BEAMS]
 MODULUS, SHEAR_RATIO, DENSITY = 210e9, 1 / 2.6, 8000
 AREA, TORSION, STRONG, WEAK = 5383e-6, 204.3e-9, 36.92e-6, 13.36e-6  # of an HEA 200
 DIRECTION = np.array([np.cos(np.pi / 4), np.sin(np.pi / 4)])  # of the ground's motion
@@ -77,6 +73,9 @@ PAPER_LIKE = Frame(1.2, BoucWen(stiffness=6e7, beta=3e4, gamma=2e4), (0, 1e-4), 
 def sway(joints: "range | list[int]") -> list[int]:
     """The degrees of freedom ux and uy of each of these joints, counted from 0."""
     return [6 * joint + axis for joint in joints for axis in (0, 1)]
+
+
+CHANNELS = sway(SENSOR_JOINTS)
 
 
 @cache

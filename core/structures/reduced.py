@@ -8,14 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.interpolate import RegularGridInterpolator
-from scipy.linalg import eigh, expm
+from scipy.linalg import eigh
 from scipy.optimize import linear_sum_assignment
 
-from .frame import Frame, matrices
+from .frame import CHANNELS, DIRECTION, Frame, matrices
+from .modes import Modes
 from .shaking import STEP_S
 from .simulator import Simulator
 
 MODES, SNAPSHOT_EVERY = 16, 10
+DRIVE = 0.35  # with it, an earthquake of unit RMS gives a mode about unit RMS
 
 
 class Reduced(NamedTuple):
@@ -24,23 +26,18 @@ class Reduced(NamedTuple):
     participation: np.ndarray
     shapes: np.ndarray  # (degrees of freedom, MODES), of unit modal mass
 
-    def discrete(self, interval_s: float) -> tuple[np.ndarray, np.ndarray]:
-        """(A, B) in z+ = A z + B [a_g, a_g+], for a ground motion that is linear between samples.
+    def modes(self, rate_hz: float, ground_rms: float, channel_rms: np.ndarray) -> Modes:
+        """As the sensors feel it, when every signal is divided by its RMS."""
+        omega = self.frequencies
+        shapes = self.shapes[CHANNELS] * self.participation * ground_rms / channel_rms[:, None]
+        carried = np.resize(DIRECTION, len(CHANNELS)) * ground_rms / channel_rms
+        return Modes(
+            *(omega / rate_hz, self.damping / (2 * omega), np.full((len(omega), 1), -DRIVE)),
+            *(shapes / DRIVE, np.column_stack([carried, 0 * carried]), np.mean(shapes**2, axis=0)),
+        )
 
-        z is (frequencies q, q'), so that both halves are of one size.
-        """
-        modes, omega = len(self.frequencies), np.diag(self.frequencies)
-        rates = np.zeros((2 * modes + 2, 2 * modes + 2))
-        rates[:-2, :-2] = np.block([[0 * omega, omega], [-omega, -np.diag(self.damping)]])
-        rates[modes:-2, -2], rates[-2, -1] = -self.participation, 1 / interval_s
-        step = expm(rates * interval_s)[:-2]
-        return step[:, :-2], np.column_stack([step[:, -2] - step[:, -1], step[:, -1]])
-
-    def readout(self, dofs: list[int]) -> tuple[np.ndarray, np.ndarray]:
-        """(C, D): the acceleration of these, relative to the ground, is C z + D a_g."""
-        shapes = self.shapes[dofs]
-        by_state = np.hstack([shapes * self.frequencies, shapes * self.damping])
-        return -by_state, -shapes @ self.participation
+    def only(self, kept: np.ndarray) -> "Reduced":
+        return Reduced(*(part[..., kept] for part in self))
 
 
 def basis_of(frames: Sequence[Frame], ground: np.ndarray, modes: int = MODES) -> np.ndarray:

@@ -13,10 +13,10 @@ HIGHEST_HZ, STRONG_RMS = 25.0, 0.8  # the second in m/s2, which is about El Cent
 QUAKE_S = 20.0
 
 
-def synthetic(seed: int, duration_s: float) -> np.ndarray:
+def synthetic(seed: int, duration_s: float, sustained: bool = False) -> np.ndarray:
     """One simulated earthquake after another: Clough and Penzien's spectrum, under an envelope.
 
-    A longer one begins as a shorter one with the same seed does.
+    A `sustained` one never dies away. A longer one begins as a shorter one with its seed does.
     """
     (soil, soil_damping), (rock, rock_damping) = ((2 * np.pi * hz, z) for hz, z in (SOIL, BEDROCK))
     zeros = [-soil / (2 * soil_damping), 0, 0]
@@ -32,7 +32,8 @@ def synthetic(seed: int, duration_s: float) -> np.ndarray:
     )
     gain = np.linalg.norm(signal.sosfilt(sections, signal.unit_impulse(round(QUAKE_S / STEP_S))))
     white = np.random.default_rng(seed).standard_normal(round(duration_s / STEP_S))
-    age_s = np.arange(len(white)) * STEP_S % QUAKE_S
+    time_s = np.arange(len(white)) * STEP_S
+    age_s = np.minimum(time_s, 9) if sustained else time_s % QUAKE_S
     envelope = np.minimum(age_s / 1.5, 1) ** 2 * np.exp(-0.25 * np.maximum(age_s - 9, 0))
     return STRONG_RMS / gain * signal.sosfilt(sections, envelope * white)
 

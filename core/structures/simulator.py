@@ -56,7 +56,13 @@ class Simulator:
             *((reach * compliance) @ reach.T, shapes[dofs], np.array(springs or [], np.int64)),
         )
         self._law, self._step_s = BoucWen(*map(float, frame.link)), float(step_s)
+        self._shapes = shapes
         self._modal, self._links = np.zeros((3, len(squares))), np.zeros((4, len(reach)))
+
+    def take_over(self, earlier: "Simulator") -> None:
+        """Go on from where another frame's motion has got to."""
+        self._modal = earlier._modal @ earlier._shapes.T @ matrices().mass @ self._shapes
+        self._links = earlier._links
 
     def advance(self, ground: np.ndarray) -> Response:
         """One step for each of (T,) accelerations of the ground."""

@@ -4,6 +4,7 @@ import pytest
 from PySide6.QtCore import QEvent, QSettings, QThread
 from PySide6.QtWidgets import QApplication
 
+from app.cli import run
 from app.window.application import prepare
 from app.window.main_window import MainWindow
 from app.window.worker import Controls
@@ -63,3 +64,19 @@ def paused(windows, settle):
         return window
 
     return make
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Runs a command in an empty folder, and returns its output."""
+    monkeypatch.chdir(tmp_path)
+
+    def command(line, fails=False):
+        status, output = run(line.split()), capsys.readouterr()
+        assert bool(status) == fails, output.err
+        if fails:
+            assert output.err.startswith("beliefscope: ")
+            assert output.err.count("\n") == 1
+        return output.err if fails else output.out
+
+    return command

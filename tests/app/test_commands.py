@@ -10,22 +10,6 @@ from core import analyze, load_model, open_source, read_run
 from tests.support import simulated, write_wfdb
 
 
-@pytest.fixture
-def cli(capsys, tmp_path, monkeypatch):
-    """Runs a command in an empty folder, and returns its output."""
-    monkeypatch.chdir(tmp_path)
-
-    def command(line, fails=False):
-        status, output = run(line.split()), capsys.readouterr()
-        assert bool(status) == fails, output.err
-        if fails:
-            assert output.err.startswith("beliefscope: ")
-            assert output.err.count("\n") == 1
-        return output.err if fails else output.out
-
-    return command
-
-
 def rows_of(path):
     with path.open(newline="") as file:
         return list(csv.DictReader(file))

@@ -33,13 +33,13 @@ def test_core_knows_neither_qt_nor_the_application_nor_its_own_name():
     ["core/filtering", "core/models", "core/streams", "core/live", "app/panels", "app/lab"],
 )
 def test_the_shared_parts_know_no_domain(folder):
-    assert not imported(folder) & {"wfdb", *DOMAINS}
+    assert not imported(folder) & {"wfdb", *DOMAINS.values()}
 
 
 @pytest.mark.parametrize("top", ["core", "app"])
 def test_the_domains_know_nothing_of_each_other(top):
-    for domain in DOMAINS:
-        assert imported(f"{top}/{domain}") & set(DOMAINS) <= {domain}
+    for domain in DOMAINS.values():
+        assert imported(f"{top}/{domain}") & set(DOMAINS.values()) <= {domain}
 
 
 def test_every_package_is_listed_for_the_wheel():
@@ -51,7 +51,7 @@ def test_every_package_is_listed_for_the_wheel():
 def test_the_window_is_built_without_the_slow_imports():
     script = (
         "import sys, app.window.application, app.meltpool.views, app.ecg.views,"
-        " app.images.views, core.domains;"
+        " app.images.views, app.structures.views, core.domains;"
         " core.domains.all_domains();"
         "print(*{'torch', 'numba', 'wfdb', 'scipy'} & set(sys.modules))"
     )

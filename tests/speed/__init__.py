@@ -4,7 +4,7 @@ import statistics
 import time
 
 
-def median_seconds(work, repeats):
+def median_seconds(work, repeats=5):
     """After one run to warm up."""
     work()
     times = []

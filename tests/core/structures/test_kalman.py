@@ -1,61 +1,114 @@
-"""The filter's steps against filterpy's."""
+"""The filter and the smoother against filterpy's."""
 
 import numpy as np
 import pytest
-import torch
 from filterpy.kalman import KalmanFilter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.structures.kalman import Gaussian, Linearised, propagate, smooth, update
+from core.structures import kalman
+from core.structures.kalman import Belief, System, filtered, smoothed
+from core.structures.transition import Network
 
 STATES, CHANNELS, STEPS = 4, 3, 12
+NO_NETWORK = Network(np.zeros((0, 0)), np.zeros(0), np.zeros((0, 0)), 0)
 
 
-def linear(matrix, noise):
-    matrix, noise = torch.tensor(matrix), torch.tensor(noise)
-    return lambda belief: Linearised(belief.mean @ matrix.T, matrix, noise)
+def linear(seed):
+    """A system whose readouts are its channels and then its states, and samples with holes."""
+    rng = np.random.default_rng(seed)
+    moves = 0.5 * rng.normal(size=(STATES, STATES + 2)) * [*[1] * (STATES + 1), 0]
+    reads = np.vstack([rng.normal(size=(CHANNELS, STATES)), np.eye(STATES)])
+    noises = rng.uniform(0.1, 1, STATES), rng.uniform(0.1, 1, CHANNELS)
+    reads = np.pad(reads, ((0, 0), (0, 2)))
+    system = System(moves[None], reads[None], np.zeros((1, 0), int), NO_NETWORK, *noises)
+    measured = rng.normal(size=(STEPS, CHANNELS))
+    measured[rng.random(measured.shape) < 0.4] = np.nan
+    return system, rng.normal(size=(STEPS, 1)), measured
+
+
+def prior(system):
+    return Belief.of(system, np.zeros(len(system.process)), np.eye(len(system.process)))
+
+
+def by_filterpy(system, inputs, measured):
+    """The filter, its means and covariances, and the log likelihood. A NaN input is noise."""
+    peer, means, covariances, likelihood = KalmanFilter(STATES, CHANNELS), [], [], 0
+    peer.x, peer.F, peer.Q = np.zeros(STATES), system.moves[0, :, :-2], np.diag(system.process)
+    push = system.moves[0, :, -2]
+    for (u,), row in zip(inputs, measured, strict=True):
+        if (present := np.isfinite(row)).any():
+            peer.dim_z, reads = present.sum(), system.reads[0, :CHANNELS, :STATES]
+            peer.update(row[present], np.diag(system.sensors[present]), reads[present])
+            likelihood += peer.log_likelihood
+        means.append(peer.x.copy())
+        covariances.append(peer.P.copy())
+        peer.predict(np.nan_to_num(u), push, Q=peer.Q + np.isnan(u) * np.outer(push, push))
+    return peer, np.array(means), np.array(covariances), likelihood
+
+
+def assert_same(track, means, covariances):
+    np.testing.assert_allclose(track.states, means, atol=1e-8)
+    np.testing.assert_allclose(track.means[:, CHANNELS:], means, atol=1e-8)
+    np.testing.assert_allclose(
+        track.variances[:, CHANNELS:], covariances.diagonal(0, 1, 2), atol=1e-8
+    )
 
 
 @given(st.integers(0, 1000))
-def test_on_a_linear_system_with_holes_it_is_the_kalman_filter_and_smoother(seed):
-    rng = np.random.default_rng(seed)
-    f, h = 0.5 * rng.normal(size=(STATES, STATES)), rng.normal(size=(CHANNELS, STATES))
-    q, r = rng.uniform(0.1, 1, STATES), rng.uniform(0.1, 1, CHANNELS)
-    measured = np.where(
-        rng.random((STEPS, CHANNELS)) < 0.4, np.nan, rng.normal(size=(STEPS, CHANNELS))
+def test_on_a_linear_system_with_holes_it_is_the_kalman_filter(seed):
+    system, inputs, measured = linear(seed)
+    inputs[seed % STEPS] = np.nan
+
+    track = filtered(system, prior(system), inputs, measured)
+
+    assert_same(track, *by_filterpy(system, inputs, measured)[1:3])
+
+
+@given(seed=st.integers(0, 1000), block=st.integers(1, STEPS + 1))
+def test_and_it_is_the_rts_smoother_whatever_its_blocks(seed, block):
+    system, inputs, measured = linear(seed)
+    peer, means, covariances, _ = by_filterpy(system, 0 * inputs, measured)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(kalman, "BLOCK", block)
+        track, _ = smoothed(system, prior(system), 0 * inputs, measured)
+
+    assert_same(track, *peer.rts_smoother(means, covariances)[:2])
+
+
+def test_the_score_is_the_likelihoods_gradient():
+    system, inputs, measured = linear(3)
+
+    def likelihood(change):
+        process, sensors = np.split(np.append(system.process, system.sensors) + change, [STATES])
+        return by_filterpy(system._replace(process=process, sensors=sensors), inputs, measured)[3]
+
+    pull, push = smoothed(system, prior(system), inputs, measured)[1]
+
+    slopes = [(likelihood(d) - likelihood(-d)) / 2e-6 for d in 1e-6 * np.eye(STATES + CHANNELS)]
+    np.testing.assert_allclose((pull - push) / 2, slopes, atol=1e-6)
+
+
+def test_covariances_stay_positive_over_a_million_steps():
+    """With springs, a network, a parameter, hardly any damping or noise, and long outages."""
+    rng, turn = np.random.default_rng(0), 0.3
+    moves = 0.3 * rng.normal(size=(2, 5 + 4, 7))
+    moves[:, 2:5] = 0
+    moves[0, 2:4, 2:4] = 0.9999 * np.array(
+        [[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]]
     )
-    peer, expected, filtered = KalmanFilter(STATES, CHANNELS), [], []
-    peer.x, peer.F, peer.Q = np.zeros(STATES), f, np.diag(q)
-    move, sense = linear(f, q), linear(h, r)
-    belief = Gaussian(torch.zeros(STATES).double(), torch.eye(STATES).double())
+    moves[:, 3, [0, 4, 5]] = 0.01
+    network = Network(rng.normal(size=(4, 4)) / 2, np.zeros(4), 0.01 * rng.normal(size=(1, 4)), 2)
+    noises = np.full(6, 1e-9), np.full(2, 1e-6)
+    system = System(moves, rng.normal(size=(2, 2, 7)), np.array([[0], [1]]), network, *noises, 0.01)
+    belief = prior(system)
 
-    for row in measured:
-        prior = propagate(belief, move(belief))
-        belief, log_likelihood = update(prior, sense(prior), torch.tensor(row))
-        filtered.append(belief)
-        peer.predict()
-        if (present := np.isfinite(row)).any():
-            peer.dim_z = present.sum()
-            peer.update(row[present], np.diag(r[present]), h[present])
-        assert log_likelihood.item() == pytest.approx(peer.log_likelihood if present.any() else 0)
-        expected.append((peer.x.copy(), peer.P.copy()))
-    smoothed = filtered[-1:]
-    for belief in reversed(filtered[:-1]):
-        smoothed.insert(0, smooth(belief, move(belief), smoothed[0]))
+    for piece in range(100):
+        inputs, measured = rng.normal(size=(10_000, 1)), rng.normal(size=(10_000, 2))
+        measured[: 5000 * (piece % 3), piece % 2 :] = np.nan
+        track = filtered(system, belief, inputs, measured)
 
-    causal = [np.array(each) for each in zip(*expected, strict=True)]
-    for found, peers in ((filtered, causal), (smoothed, peer.rts_smoother(*causal))):
-        for ours, theirs in zip(zip(*found, strict=True), peers, strict=False):
-            np.testing.assert_allclose(torch.stack(ours), theirs, atol=1e-9)
-
-
-def test_a_missing_channel_leaves_the_gradient_finite():
-    noise = torch.ones(2, requires_grad=True)
-    prior = Gaussian(torch.zeros(5, 2), torch.eye(2).expand(5, 2, 2))
-    measured = torch.tensor([1.0, torch.nan]).expand(5, 2)
-
-    update(prior, Linearised(prior.mean, torch.eye(2), noise), measured)[1].sum().backward()
-
-    # d/dr of log N(1; 0, 1 + r) at r = 1, for each of five rows.
-    torch.testing.assert_close(noise.grad, torch.tensor([5 * (1 / 8 - 1 / 4), 0]))
+        assert (track.variances > 0).all() and np.isfinite(track.means).all()
+        np.testing.assert_array_equal(belief.covariance, belief.covariance.T)
+        assert np.linalg.eigvalsh(belief.covariance).min() > 0

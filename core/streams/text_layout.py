@@ -1,18 +1,16 @@
-"""Working out, from its first lines, how a text file lays an ECG out."""
+"""Working out, from its first lines, how a text file lays its signals out."""
 
 import csv
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
 from ..errors import BeliefscopeError
-from ..streams.cells import MISSING, SECONDS, is_number, split_title
-from .recording import ECG_NAME, NOT_ECG
-from .units import MILLIVOLTS
+from .cells import MISSING, SECONDS, is_number, split_title
 
 HEAD_CHARACTERS = 2**15
 CLOCK = re.compile(r"['\[ ]*(\d{4}-\d\d-\d\d[T ])?\d+:\d\d[\d:.,]*( ?(Z|[-+][\d:]+))?['\] ]*")
@@ -22,13 +20,19 @@ RATE = re.compile(
 NOT_THE_RATE = re.compile(
     r"heart|pulse|filter|pass|notch|mains|line|samples|count|interval", re.IGNORECASE
 )
-UNIT = re.compile(r"(?<![a-z])([muμn]V|m(?:icro|illi)volts)\b", re.IGNORECASE)
 LEAD = re.compile(r"^\W*lead\W+(.+?)\W*$", re.IGNORECASE | re.MULTILINE)
 START = re.compile(r"(?:record|start)\D*(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)", re.IGNORECASE)
-SIGNAL_NAME = re.compile(
-    rf"(lead |e[ck]g )?((ml)?i{{1,3}}|av[rlf]|v\d)|\w*({NOT_ECG.pattern})\w*", re.IGNORECASE
-)
-UNITS = {*SECONDS, *MILLIVOLTS}
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """What a domain's files say."""
+
+    noun: str
+    units: Collection[str]  # in lower case
+    stated_unit: re.Pattern[str]  # finds one in the lines above the table
+    signal: re.Pattern[str]  # the name of a column that is surely one
+    rates_hz: tuple[float, float]  # the lowest and highest; they tell the unit of bare times
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,7 @@ class Layout:
     start: str
 
 
-def find_layout(path: Path) -> Layout:
+def find_layout(path: Path, dialect: Dialect) -> Layout:
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         head = unicodedata.normalize("NFKC", file.read(HEAD_CHARACTERS))
         lines = head.split("\n")[: -1 if file.read(1) else None]
@@ -61,7 +65,7 @@ def find_layout(path: Path) -> Layout:
     columns = zip(*(row for row in rows if len(row) == width), strict=True)
     kinds = [_commonest_kind(column) for column in columns]
     if "number" not in kinds:
-        raise BeliefscopeError(f"{path} holds no ECG: it has no column of numbers.")
+        raise BeliefscopeError(f"{path} holds no {dialect.noun}: it has no column of numbers.")
 
     def is_data(number: int) -> bool:
         row = cells(lines[number])
@@ -78,7 +82,7 @@ def find_layout(path: Path) -> Layout:
         if len(row) == width and values >= width / 2 and not is_fact:
             line = filled[len(above) - 1] + 1
             raise BeliefscopeError(f"Line {line} of {path} is neither a header nor numbers.")
-    names, units, facts = _header(above, width, cells)
+    names, units, facts = _header(above, width, cells, dialect)
     commas = any("," in cell for row in rows for cell in row if is_number(cell))
     start = START.search("\n".join(facts))
     return Layout(
@@ -87,9 +91,9 @@ def find_layout(path: Path) -> Layout:
         decimal="," if commas and separator != "," else ".",
         names=names,
         units=units,
-        # A lead may be empty at first.
+        # A signal may be empty at first.
         kinds=[
-            k or ("number" if ECG_NAME.fullmatch(n) else "text")
+            k or ("number" if dialect.signal.fullmatch(n) else "text")
             for k, n in zip(kinds, names, strict=True)
         ],
         rate_hz=_rate(facts),
@@ -104,26 +108,23 @@ def _cells(line: str, separator: str) -> list[str]:
 
 
 def _header(
-    above: list[str], width: int, cells: Callable[[str], list[str]]
+    above: list[str], width: int, cells: Callable[[str], list[str]], dialect: Dialect
 ) -> tuple[list[str], list[str], list[str]]:
     """Each column's name and unit, and the lines that are left over."""
     titles = units = [""] * width
+    known = {*SECONDS, *dialect.units}
     row = [cell.strip("()[]'\" -").casefold() for cell in cells(above[-1])] if above else []
-    formats = all(not cell or cell in UNITS or ":" in cell or " " in cell for cell in row)
-    if len(row) == width and UNITS & {*row} and formats:  # a row of units, under any header
-        units, above = [cell if cell in UNITS else "" for cell in row], above[:-1]
+    formats = all(not cell or cell in known or ":" in cell or " " in cell for cell in row)
+    if len(row) == width and known & {*row} and formats:  # a row of units, under any header
+        units, above = [cell if cell in known else "" for cell in row], above[:-1]
     if above and width == 1 and not re.search(r"[,;:=\t]", above[-1]):
         titles, above = [above[-1]], above[:-1]
     elif above and width > 1 and len(row := cells(above[-1].lstrip("#"))) == width:
         titles, above = row, above[:-1]
     elif width == 1 and (lead := LEAD.search("\n".join(above))):
         titles = [lead[1]]
-    stated = UNIT.search("\n".join(above))
-    names, own = map(list, zip(*(split_title(title, UNITS) for title in titles), strict=True))
-    if width == 1 and not SIGNAL_NAME.fullmatch(
-        names[0]
-    ):  # it is a title, and may name the patient
-        names = ["ECG"]
+    stated = dialect.stated_unit.search("\n".join(above))
+    names, own = map(list, zip(*(split_title(title, known) for title in titles), strict=True))
     usual = stated[1].casefold() if stated else ""
     return (
         names,
@@ -140,7 +141,7 @@ def _kind(cell: str) -> str:
 
 def _commonest_kind(column: tuple[str, ...]) -> str:
     kinds = [kind for cell in column if (kind := _kind(cell))]
-    if not kinds:  # a lead that starts with a gap, or an empty column
+    if not kinds:  # a signal that starts with a gap, or an empty column
         return "number" if any(column) else ""
     return max(("number", "clock", "text"), key=kinds.count)
 

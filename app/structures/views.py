@@ -1,0 +1,5 @@
+"""A structure always opens in a tab of its own."""
+
+from .tab import StructureTab
+
+REVIEW = StructureTab

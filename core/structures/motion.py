@@ -1,0 +1,55 @@
+"""A record's estimated motion, and its pair of files."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from ..files import replacing
+from ..filtering.tables import Flag
+from ..streams.runfile import FORMAT, MARK
+from ..streams.source import SourceInfo
+
+ROWS_AT_ONCE = 2**12
+
+
+@dataclass(frozen=True)
+class Motion:
+    source: SourceInfo
+    facts: dict[str, Any]  # what produced it
+    smoothed: bool
+    names: tuple[str, ...]
+    units: tuple[str, ...]
+    time_s: np.ndarray  # (T,)
+    flag: np.ndarray  # (T,) of Flag
+    mean: np.ndarray  # (T, names)
+    deviation: np.ndarray
+
+    def __getitem__(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """One quantity's means and deviations."""
+        column = self.names.index(name)
+        return self.mean[:, column], self.deviation[:, column]
+
+    def export(self, table: Path, run_file: Path) -> None:
+        with replacing(run_file) as draft, h5py.File(draft, "w") as store:
+            description = json.dumps({"source": asdict(self.source), **self.facts})
+            store.attrs.update({MARK: FORMAT, "description": description})
+            group = store.create_group("estimates")
+            group.attrs.update(names=self.names, units=self.units, smoothed=self.smoothed)
+            group.update(
+                {key: getattr(self, key) for key in ("time_s", "flag", "mean", "deviation")}
+            )
+        words = np.array([flag.word for flag in Flag], object)
+        layout = "%.6f,%s" + ",%.6g,%.3g" * len(self.names) + "\n"
+        with replacing(table) as draft, draft.open("w", newline="", encoding="utf-8") as file:
+            print("time_s,flag", *(f"{name},{name}_sd" for name in self.names), sep=",", file=file)
+            for start in range(0, len(self.time_s), ROWS_AT_ONCE):
+                rows = slice(start, start + ROWS_AT_ONCE)
+                pairs = np.dstack([self.mean[rows], self.deviation[rows]]).reshape(
+                    -1, 2 * len(self.names)
+                )
+                cells = np.column_stack([self.time_s[rows], words[self.flag[rows]], pairs])
+                file.write(layout * len(cells) % tuple(cells.ravel()))

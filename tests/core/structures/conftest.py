@@ -1,0 +1,19 @@
+import numpy as np
+import pytest
+
+from core import StructureModel
+from core.structures.rig import shake
+from core.structures.shaking import synthetic
+
+PARAMETERS = (1.05, 0.5, 0.8)
+
+
+@pytest.fixture(scope="session")
+def frame_model():
+    return StructureModel.load()
+
+
+@pytest.fixture(scope="session")
+def shaken():
+    """Ten seconds of a frame, and of an earthquake, that no model was trained on."""
+    return shake(synthetic(500, 10), np.random.default_rng(0), PARAMETERS)
