@@ -125,8 +125,10 @@ def _command_parser(name: str) -> Parser:
         case "info":
             add("input", metavar="INPUT", help=INPUT)
         case "analyze":
-            add("inputs", nargs="+", metavar="INPUT", help=f"{INPUT}, or a folder of records")
+            add("inputs", nargs="+", metavar="INPUT", help=f"{INPUT}, or a folder of them")
             add("--out", type=Path, required=True, metavar="DIR", help="for <stem>.csv and .h5")
+            add("--jobs", type=int, metavar="N", help="recordings at once; default: one a core")
+            add("--scheduler", metavar="ADDRESS", help="of a Dask cluster to do the work")
         case "record":
             add("input", metavar="INPUT", help=f"{LIVE}; or a recording, to play at its own pace")
             add("--out", type=Path, required=True, metavar="F.h5", help="it must not exist")

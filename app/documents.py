@@ -8,24 +8,15 @@ from pathlib import Path
 from PySide6.QtCore import QMarginsF
 from PySide6.QtGui import QPageLayout, QPageSize, QPdfWriter
 
-from core.errors import BeliefscopeError
-from core.files import replacing
+from core.files import check_replaceable, replacing
 
-
-def check_replaceable(path: Path, start: bytes = b"%PDF") -> None:
-    """Only a file that starts as a report does is ever replaced."""
-    if path.exists():
-        with path.open("rb") as existing:
-            if existing.read(len(start)) != start:
-                raise BeliefscopeError(
-                    f"{path} exists and is not an earlier result. Choose another name."
-                )
+PDF = b"%PDF"
 
 
 @contextmanager
 def pdf(path: Path, title: str) -> Iterator[QPdfWriter]:
     """A4 pages, with no margins of their own."""
-    check_replaceable(path)
+    check_replaceable(path, PDF)
     with replacing(path) as draft:
         draft.touch()  # QPdfWriter would only warn that it cannot write
         writer = QPdfWriter(str(draft))

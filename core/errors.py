@@ -1,8 +1,11 @@
 """The errors that Beliefscope raises on purpose."""
 
+import importlib
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
 
 
 class BeliefscopeError(Exception):
@@ -48,3 +51,12 @@ def explained(problem: str, cause: bool = True) -> Iterator[None]:
         if not cause:
             raise BeliefscopeError(f"{problem}.") from None
         raise BeliefscopeError(f"{problem} ({error}).") from error
+
+
+def require(module: str, package: str, need: str = "This source needs a driver") -> ModuleType:
+    """Import an optional library."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        command = f'"{sys.executable}" -m pip install "{package}"'
+        raise BeliefscopeError(f"{need}. Run: {command}") from error

@@ -1,7 +1,7 @@
 """Writing a file so that a failure or a crash never leaves half of one."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -21,3 +21,23 @@ def replacing(path: Path) -> Iterator[Path]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise BeliefscopeError(f"Cannot write {path} ({error.strerror or error}).") from error
+
+
+def remove_drafts(paths: Iterable[Path]) -> None:
+    """Those of these files that a killed process has left behind."""
+    wanted = set(paths)
+    for folder in {path.parent for path in wanted}:
+        for draft in folder.glob(".*.draft"):
+            if folder / draft.name[1:].rsplit(".", 2)[0] in wanted:
+                draft.unlink(missing_ok=True)
+
+
+def check_replaceable(path: Path, start: bytes | tuple[bytes, ...]) -> None:
+    """Only a file that starts as our own do is ever replaced."""
+    if path.exists() and not starts_with(path, start):
+        raise BeliefscopeError(f"{path} exists and is not an earlier result. Choose another name.")
+
+
+def starts_with(path: Path, start: bytes | tuple[bytes, ...]) -> bool:
+    with path.open("rb") as file:
+        return file.read(256).startswith(start)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,6 +19,8 @@ from .streams.source import Hints, Source, fingerprint
 
 if TYPE_CHECKING:
     from .models.model import Model
+
+FEWEST_STILLS = 10  # that make a video of a folder with recordings below it
 
 
 def open_source(
@@ -62,22 +64,38 @@ def open_hinted(address: str, hints: Hints) -> Source:
     raise BeliefscopeError(f"{address} is not a recording. Open a {kinds} file or a run file.")
 
 
-def expand_folders(addresses: Sequence[str]) -> list[str]:
-    """Replace each folder by the recordings directly inside it, unless it is one itself."""
-    domains, expanded = all_domains(), []
+def recordings_in(addresses: Sequence[str], skip: Path | None = None) -> list[tuple[str, str]]:
+    """Each recording, with the folder that it was found in, at any depth, or "" if it was named.
+
+    A named file that only belongs to a named recording, as a .dat does to its .hea, is left out.
+    """
+    domains, skipped = all_domains(), skip and skip.resolve()
+
+    def is_recording(path: Path) -> bool:
+        return any(domain.is_recording(path) for domain in domains) and _holds_samples(path)
+
+    def search(folder: Path) -> Iterator[Path]:
+        inside = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+        files = [path for path in inside if not path.is_dir() and is_recording(path)]
+        below = (path for path in inside if path.is_dir() and not path.is_symlink())
+        deeper = [found for path in below if path.resolve() != skipped for found in search(path)]
+        # Numbered stills are one video. A picture or two beside the recordings is none.
+        stills = all(path.suffix.lower() in (".tif", ".tiff") for path in files)
+        stills &= not deeper or sum(path.is_file() for path in inside) >= FEWEST_STILLS
+        is_video = stills and any(domain.claims(str(folder)) for domain in domains)
+        yield from [*([folder] if is_video else files), *deeper]
+
+    named = [Path(address) for address in addresses if Path(address).is_file()]
+    stems = {path.with_suffix("") for path in named if len(named) > 1 and is_recording(path)}
+    found = []
     for address in addresses:
-        found = [address]
-        if Path(address).is_dir():
-            inside = [p for p in Path(address).iterdir() if any(d.is_recording(p) for d in domains)]
-            found = sorted(str(path) for path in inside if _holds_samples(path))
-            # A picture or two beside the recordings does not make the folder a video.
-            pictures = all(path.lower().endswith((".tif", ".tiff")) for path in found)
-            if pictures and any(domain.claims(address) for domain in domains):
-                found = [address]
-            if not found:
+        if (path := Path(address)).is_dir():
+            if not (inside := list(search(path))):
                 raise BeliefscopeError(f"The folder {address} holds no recording.")
-        expanded += found
-    return expanded
+            found += [(str(each), address * (each != path)) for each in inside]
+        elif not (path.is_file() and path.with_suffix("") in stems) or is_recording(path):
+            found.append((address, ""))
+    return found
 
 
 def fetch_dataset(dataset: str, progress: Progress) -> Path:
@@ -126,4 +144,7 @@ def _source_of_run(path: Path, run: Head, hints: Hints) -> Source:
 
 
 def _holds_samples(path: Path) -> bool:
-    return not (head := read_head(path)) or head.captured
+    try:
+        return not (head := read_head(path)) or head.captured
+    except BeliefscopeError:  # opening it will say how it is damaged
+        return True

@@ -7,7 +7,7 @@ import numpy as np
 
 from .domains import get_domain
 from .filtering.filter import Filter
-from .filtering.settings import FilterSettings
+from .filtering.settings import UNAIDED, FilterSettings
 from .filtering.smoothing import smooth
 from .filtering.tables import Estimates, Observations
 from .models.model import Model
@@ -88,6 +88,6 @@ class Pipeline:
             return replace(estimates, smoothed=True)
         own = estimates if spend else replace(estimates, details=estimates.details.copy())
         revised = self.domain.with_hindsight(self.filter.model, own)
-        if self.filter.settings.method == "nn-clean":  # it takes no evidence from the front end
+        if self.filter.settings.method in UNAIDED:
             revised = replace(revised, log_likelihood=estimates.log_likelihood)
         return smooth(self.filter.chain, revised)

@@ -17,6 +17,7 @@ from tests.support import dreams
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 os.environ.setdefault("GOMP_SPINCOUNT", "10000")  # as main.py does
 settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
+settings.register_profile("thorough", max_examples=1500, deadline=None, database=None)
 settings.load_profile("quick")
 
 

@@ -1,108 +1,112 @@
 """beliefscope analyze"""
 
+import sys
 from argparse import Namespace
-from functools import cache, partial
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
+from tqdm import tqdm
 
-from core.analysis import analyze
-from core.domains import DISCRETE, get_domain
+from core.batch import pools
+from core.batch.job import Facts, Job, work
+from core.batch.plan import SUMMARY, plan
+from core.batch.summary import check_summary, write_summary
 from core.errors import BeliefscopeError
-from core.evaluation.metrics import Tally
-from core.filtering.tables import Flag
-from core.inputs import expand_folders, load_model, open_hinted
-from core.models.model import Model
-from core.streams.export import claim_outputs, export
-from core.streams.runfile import Run, is_run_file
-from core.streams.source import Source
+from core.files import remove_drafts
+from core.machine import cores, memory_bytes
 
+from ..about import VERSION
 from ..cli import complain, filter_settings, hints
-from ..formats import clock, counted, moment, percent
-from . import structures
+from ..formats import clock, counted
 from .progress import progress_bar
+
+BYTES_A_PROCESS = 2 * 2**30  # two weeks of ECG fit in it
 
 
 def run(arguments: Namespace) -> int:
     """A bad input is reported and the rest still run."""
-    settings, failures = filter_settings(arguments), 0
-    model_for = cache(partial(load_model, arguments.model))
-    addresses = expand_folders(arguments.inputs)
-    taken = {Path(address).resolve() for address in addresses}
-    for address in addresses:
-        try:
-            source = open_hinted(address, hints(arguments))
-            stem = Path(address).stem if is_run_file(Path(address)) else source.info.name
-            outputs = claim_outputs(source, arguments.out, stem)
-            if clash := taken & {path.resolve() for path in outputs}:
-                raise BeliefscopeError(
-                    f"The result for {address} would replace {clash.pop()}, which this command "
-                    "reads or has written. Choose another --out."
-                )
-            with progress_bar() as progress:
-                if source.info.kind in DISCRETE:
-                    model = model_for(source.info.kind, source.info.dataset)
-                    result = analyze(
-                        source,
-                        model,
-                        settings,
-                        causal=arguments.causal,
-                        noise=arguments.noise,
-                        reference_times=arguments.beats == "reference",
-                        progress=progress,
-                    )
-                    export(result, *outputs)
-                    lines = _summary(result, source, model)
-                else:
-                    lines = structures.analyze(arguments, source, outputs, progress)
-            taken |= {path.resolve() for path in outputs}
-            print(*lines, f"wrote {outputs[0]} and {outputs[1]}", sep="\n  ")
-        except BeliefscopeError as error:
-            complain(error)
-            failures += 1
-    return min(failures, 1)
+    out, names = arguments.out, plan(arguments.inputs, arguments.out)
+    jobs, table = _jobs(arguments, names), out / f"{SUMMARY}.csv"
+    if many := len(jobs) > 1 or any(
+        Path(a).is_dir() and str(Path(a).resolve()) not in names.values() for a in arguments.inputs
+    ):
+        check_summary(table)
+    rows: dict[str, Facts] = {name: {"input": address} for name, address in names.items()}
+    order = list(names)
+    with progress_bar() as progress:
+        processes = min(
+            arguments.jobs or max(min(cores(), memory_bytes() // BYTES_A_PROCESS), 1), len(jobs)
+        )
+        if arguments.scheduler:
+            results = pools.on_cluster(jobs, arguments.scheduler)
+        elif len(jobs) > 1:
+            results = pools.locally(jobs, processes)
+        else:
+            results = ((0, work(job, progress)) for job in jobs)
+        progress(f"0 of {counted(len(jobs), 'recording')}", 0)
+        with closing(results):
+            for done, (index, facts) in enumerate(results, 1):
+                rows[order[index]] |= facts
+                with tqdm.external_write_mode():
+                    _tell(order[index], facts, out)
+                progress(f"{done:,} of {counted(len(jobs), 'recording')}", done / len(jobs))
+    failed = sum("problem" in row for row in rows.values())
+    remove_drafts(out / f"{name}{suffix}" for name in names for suffix in (".csv", ".h5"))
+    if many:
+        write_summary(table, rows)
+        kept = sum("resumed" in row for row in rows.values())
+        print(f"{len(rows) - failed - kept:,} analysed, {kept:,} already done, {failed:,} failed.")
+        print(f"Wrote {table}")
+    return min(failed, 1)
 
 
-def _summary(result: Run, source: Source, model: Model) -> list[str]:
-    info, estimates = result.source, result.estimates
-    domain = get_domain(info.kind)
-    profile, labels = domain.profile(model, info), domain.labels(source, model)
-    length = moment(info.duration_s, profile.cell_s)
-    facts = [
-        f"{counted(len(estimates), profile.noun)} in {length} of {info.channel}",
-        "smoothed" if estimates.smoothed else "causal",
-        *(["SIMULATED"] if info.simulated else []),
-        *(["WITH ADDED NOISE"] if result.noise else []),
+def _jobs(arguments: Namespace, names: dict[str, str]) -> list[Job]:
+    """Paths are absolute, since other machines may read them."""
+    if arguments.jobs is not None and arguments.jobs < 1:
+        raise BeliefscopeError("There must be at least one job.")
+    given, out = hints(arguments), arguments.out.resolve()
+    outputs = {out / f"{name}{suffix}" for name in names for suffix in (".csv", ".h5")}
+    if clash := next((a for a in names.values() if Path(a) in outputs), None):
+        raise BeliefscopeError(f"A result would replace {clash}. Choose another --out.")
+    shared = Job(
+        address="",
+        out="",
+        model=arguments.model and str(arguments.model.resolve()),
+        hints=replace(given, labels=given.labels and given.labels.resolve()),
+        settings=filter_settings(arguments),
+        causal=arguments.causal,
+        noise=arguments.noise,
+        reference_times=arguments.beats == "reference",
+        version=VERSION,
+    )
+    return [
+        replace(shared, address=address, out=str(out / name)) for name, address in names.items()
     ]
-    counts = np.bincount(estimates.state + 1, minlength=len(estimates.states) + 1)[1:]
-    named = [f"{title} {count:,}" for title, count in zip(profile.titles, counts, strict=True)]
+
+
+def _tell(name: str, facts: Facts, out: Path) -> None:
+    if "problem" in facts:
+        complain(facts["problem"])
+        return
+    seconds = facts["duration_s"]
+    length = clock(seconds) if seconds >= 10 else f"{seconds:.3g} s"
+    about = [
+        f"{counted(facts['rows'], facts['noun'])} in {length}",
+        *(facts["channels"] * (facts["kind"] != "structure"), facts["method"], facts["estimates"]),
+        *("SIMULATED" * facts["simulated"], "WITH ADDED NOISE" * facts["added_noise"]),
+    ]
     flags = [
-        f"{np.sum(estimates.flag == flag):,} {flag.word}"
-        for flag in Flag
-        if flag and (flag != Flag.IDLE or profile.idle)
+        f"{facts[word]:,} {word}"
+        for word in ("artefact", "unfamiliar", "idle")
+        if word != "idle" or facts[word]
     ]
-    doubtful = np.sum((estimates.sets.sum(axis=1) > 1) & (estimates.flag == Flag.NONE))
-    lines = [
-        f"{info.name}: {', '.join(facts)}",
-        *filter(None, (info.note, result.caveat)),
-        ", ".join(named),
-        f"flagged: {', '.join(flags)}; {doubtful:,} more have several states in their set",
-    ]
-    if result.missing_s:
-        lines.append(
-            f"gaps in the signal: {result.missing_s:.{1 if profile.cell_s > 0.1 else 4}f} s in all"
-        )
-    waits = np.diff(estimates.time_s, prepend=0, append=info.duration_s)
-    if (silences := waits[waits > profile.silence_s]).size:
-        start_s = np.append(0, estimates.time_s)[waits.argmax()]
-        lines.append(
-            f"stretches without {profile.noun}s: {len(silences):,}; "
-            f"the longest is {waits.max():.1f} s from {clock(start_s)}"
-        )
-    if labels:
-        tally = Tally.of(estimates, labels, profile.match_s)
-        lines.append(
-            f"against the labels: accuracy {percent(tally.accuracy)}, "
-            f"coverage {percent(tally.coverage)}, mean set size {tally.set_size:.2f}"
-        )
-    return lines
+    files = f"{'kept' if 'resumed' in facts else 'wrote'} {out / name}.csv and {out / name}.h5"
+    lines = (
+        f"{name}: {', '.join(filter(None, about))}",
+        f"flagged: {', '.join(flags)}",
+        *facts["notes"],
+        files,
+    )
+    print(*lines, sep="\n  ")
+    sys.stdout.flush()

@@ -10,7 +10,7 @@ from core.errors import BeliefscopeError
 from core.evaluation import meltpool, mitdb, paper
 from core.evaluation.mixture import Curves, Mixture
 from core.evaluation.trials import Row, rival
-from core.files import replacing
+from core.files import check_replaceable, replacing
 from core.filtering.settings import OF_THE_PAPER, FilterSettings
 from core.inputs import load_model
 from core.models.plan import TrainingPlan
@@ -26,7 +26,6 @@ def run(arguments: Namespace) -> None:
     name, folder = arguments.experiment, arguments.out
     if folder:  # before the long wait, not after it
         _application = offscreen_application()
-        from ..documents import check_replaceable
         from ..lab import figures
 
         check_replaceable(folder / f"{name}.json", b'[{"records"')

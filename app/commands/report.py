@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 
+from core.files import check_replaceable
 from core.inputs import open_source
 from core.streams.runfile import read_head, read_run
 
@@ -11,9 +12,9 @@ from .progress import progress_bar
 
 def run(arguments: Namespace) -> None:
     _application = offscreen_application()
-    from ..documents import check_replaceable
+    from ..documents import PDF
 
-    check_replaceable(arguments.out)
+    check_replaceable(arguments.out, PDF)
     is_build = (head := read_head(arguments.input)) and head.source.kind == "meltpool"
     print("Wrote", " and ".join(map(str, (_build if is_build else _holter)(arguments))))
 

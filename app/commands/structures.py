@@ -1,26 +1,19 @@
-"""What train, analyze and evaluate do for a structure."""
+"""What train and evaluate do for a structure."""
 
 from argparse import Namespace
 from collections.abc import Sequence
-from pathlib import Path
-
-import numpy as np
 
 from core.errors import BeliefscopeError
 from core.evaluation.structures import Experiments
 from core.evaluation.trials import Row
 from core.filtering.settings import STRUCTURE_METHODS
-from core.filtering.tables import Flag
 from core.models.plan import TrainingPlan
 from core.progress import Progress
 from core.streams.source import Source
-from core.structures.estimation import estimate_structure
-from core.structures.model import StructureModel
-from core.structures.record import Channel, Record
+from core.structures.record import Channel
 from core.structures.study import train_study
 from core.structures.training import train_structure
 
-from ..cli import filter_settings
 from ..formats import clock, counted, percent
 from .progress import progress_bar
 
@@ -52,43 +45,6 @@ def train(arguments: Namespace, sources: Sequence[Source], plan: TrainingPlan) -
         if held:
             print("  modes, with their damping:", ", ".join(modes))
     print(f"Wrote {arguments.out} (fingerprint {model.fingerprint}). It uses {model.choose(None)}.")
-
-
-def analyze(
-    arguments: Namespace, source: Source, outputs: tuple[Path, Path], progress: Progress
-) -> list[str]:
-    """Returns the summary."""
-    model, record = StructureModel.load(arguments.model), Record.of(source)
-    options = {name: getattr(arguments, name) for name in ("causal", "noise", "seed")}
-    method = model.choose(filter_settings(arguments).structure_method)
-    motion = estimate_structure(record, model, method, progress=progress, **options)
-    motion.export(*outputs)
-    facts = [
-        f"{counted(len(motion.time_s), 'sample')} in {clock(record.info.duration_s)}",
-        *(method, "smoothed" if motion.smoothed else "causal"),
-        *(["SIMULATED"] if record.info.simulated else []),
-        *(["WITH ADDED NOISE"] if arguments.noise else []),
-    ]
-    flags = (f"{np.sum(motion.flag == f):,} {f.word}" for f in (Flag.ARTEFACT, Flag.UNFAMILIAR))
-    lines = [f"{record.info.name}: {', '.join(facts)}", f"flagged: {', '.join(flags)}"]
-    dead = np.isnan(model.sensors.columns(record)).mean(axis=0)[len(model.sensors.inputs) :]
-    if (dead > 0.01).any():
-        named = zip(model.sensors.responses, dead, strict=True)
-        lines.append(
-            "missing or stuck: " + ", ".join(f"{c.name} {x:.0%}" for c, x in named if x > 0.01)
-        )
-    if (trusted := motion.flag == Flag.NONE).any():
-        peaks = {
-            n: np.abs(motion[n][0][trusted]).max()
-            for n in motion.names
-            if n.endswith("_displacement")
-        }
-        if largest := max(peaks, key=peaks.__getitem__, default=""):
-            lines.append(f"largest: {largest}, {1000 * peaks[largest]:.3g} mm")
-        lines += [
-            f"{p.title}: {np.median(motion[p.name][0][trusted]):.3f}" for p in model.parameters
-        ]
-    return lines
 
 
 def evaluate(arguments: Namespace, plan: TrainingPlan, progress: Progress) -> list[Row]:

@@ -1,10 +1,12 @@
 """beliefscope train"""
 
 from argparse import Namespace
+from functools import partial
 
 from core.domains import DISCRETE, get_domain
 from core.errors import BeliefscopeError
-from core.inputs import expand_folders, open_hinted
+from core.filtering.gpu import surviving
+from core.inputs import open_hinted, recordings_in
 from core.models.file import check_model_path
 from core.models.plan import TrainingPlan
 
@@ -20,7 +22,7 @@ def run(arguments: Namespace) -> None:
     )
     check_model_path(out)  # before the long wait, not after it
     sources = [
-        open_hinted(address, hints(arguments)) for address in expand_folders(arguments.inputs)
+        open_hinted(address, hints(arguments)) for address, _ in recordings_in(arguments.inputs)
     ]
     if wrong := [source.info for source in sources if source.info.kind != name]:
         raise BeliefscopeError(f"{wrong[0].address} is {wrong[0].kind}, not {name}.")
@@ -30,8 +32,12 @@ def run(arguments: Namespace) -> None:
         return train(arguments, sources, plan)
     if arguments.method or arguments.study:
         raise BeliefscopeError("--method and --study are for structures.")
+    if arguments.model and name != "ecg":
+        raise BeliefscopeError("Only an ECG model can be built on another.")
     with progress_bar() as progress:
-        model = get_domain(name).train(sources, arguments.model, plan, progress)
+        model = surviving(
+            partial(get_domain(name).train, sources, arguments.model, plan, progress), plan.device
+        )
     model.save(out)
 
     facts = model.training

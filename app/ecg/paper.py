@@ -1,16 +1,11 @@
 """ECG paper and the traces on it, for the screen and for print."""
 
 import numpy as np
-import pyqtgraph as pg
 from PySide6.QtCore import QLineF, QRectF
-from PySide6.QtGui import QColor, QPainter, QPen
+from PySide6.QtGui import QPainter
 
+from ..panels.drawing import pen
 from ..window.theme import Theme, colour
-
-
-def pen(shade: QColor, width: float = 0) -> QPen:
-    """A width of 0 is one pixel, which is much the quickest to draw."""
-    return QPen(shade, width)
 
 
 def rule(
@@ -24,14 +19,6 @@ def rule(
         down = np.arange(box.top(), box.bottom() + 0.01, pitch)
         painter.drawLines([QLineF(x, box.top(), x, box.bottom()) for x in across.tolist()])
         painter.drawLines([QLineF(box.left(), y, box.right(), y) for y in down.tolist()])
-
-
-def stroke(painter: QPainter, x: np.ndarray, y: np.ndarray, line: QPen) -> None:
-    """A curve that breaks at NaN."""
-    if len(x):
-        painter.strokePath(
-            pg.arrayToQPath(x, y.astype(float).clip(-1e4, 1e4), connect="finite"), line
-        )
 
 
 def level(lead: np.ndarray) -> float:

@@ -14,11 +14,11 @@ from core.spans import runs_of
 from core.streams.snapshot import Snapshot
 from core.streams.source import SourceInfo
 
-from ..panels.timeplot import GUTTER, TimePlot, stamp, write
+from ..panels.drawing import CENTRE, RIGHT, stamp, write
+from ..panels.timeplot import GUTTER, TimePlot
 from ..window.theme import ON_STATE, colour, state_colour, theme
 from .paper import extremes, rule
 
-CENTRE, RIGHT = Qt.AlignmentFlag.AlignHCenter, Qt.AlignmentFlag.AlignRight
 SPEEDS = (100, 50, 25, 12.5, 5, 2.5, 1)  # mm/s, where a millimetre is one small square
 GAINS = (80, 40, 20, 10, 5, 2.5, 1, 0.25)  # mm/mV
 LEAST_MM_PIXELS = 2.6

@@ -7,9 +7,9 @@ from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import QComboBox
 
-from ..ecg.paper import level, pen, stroke
+from ..ecg.paper import level
 from ..panels.backdrop import Backdrop
-from ..panels.timeplot import write
+from ..panels.drawing import RIGHT, pen, stroke, write
 from ..window.theme import colour, state_colour, theme
 from .focus import Focus, View
 from .strips import Stretch
@@ -90,7 +90,7 @@ class Disclosure(View):
             QRectF(0, 0, self.width(), TOP),
             hint,
             theme().muted,
-            Qt.AlignmentFlag.AlignRight,
+            RIGHT,
         )
         if not (stretch := self.stretch):
             return
@@ -104,7 +104,7 @@ class Disclosure(View):
                 QRectF(0, top, LEFT - 8, ROW),
                 self.focus.wall.at(start_s),
                 theme().muted,
-                Qt.AlignmentFlag.AlignRight,
+                RIGHT,
             )
             time_s, mv = stretch.lead(
                 self.lead.currentIndex(), start_s, start_s + LINE_S, self.width()

@@ -14,8 +14,8 @@ from core.ecg.classes import TITLES
 from core.holter.families import MIXED
 from core.streams.source import Source
 
-from ..ecg.paper import level, pen, stroke
-from ..panels.timeplot import write
+from ..ecg.paper import level
+from ..panels.drawing import RIGHT, pen, stroke, write
 from ..window.theme import colour, state_colour, theme
 from .focus import Focus
 from .strips import LETTERS
@@ -113,7 +113,7 @@ class Gallery(QWidget):
             theme().text,
             bold=True,
         )
-        write(painter, head, f"{len(family.time_s):,}", theme().text, Qt.AlignmentFlag.AlignRight)
+        write(painter, head, f"{len(family.time_s):,}", theme().text, RIGHT)
         if windows:
             painter.save()
             painter.setClipRect(box.adjusted(0, HEAD, 0, 0))

@@ -6,8 +6,8 @@ import numpy as np
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 
-from ..ecg.paper import pen, stroke
 from ..panels.backdrop import Backdrop
+from ..panels.drawing import pen, stroke
 from ..window.theme import colour, theme
 from .focus import Focus, View
 from .strips import Stretch

@@ -17,14 +17,14 @@ from core.streams.source import Source
 from ..about import DISCLAIMER, VERSION
 from ..documents import pdf, table
 from ..formats import counted
-from ..panels.timeplot import write
+from ..panels.drawing import RIGHT, write
 from ..window.theme import THEMES
 from .strips import LABELS, MM, Stretch, Strip, fitting_gain
 from .summary import describe, sections
 from .trends import Trends, frame
 from .wallclock import WallClock
 
-SHADES, RIGHT = THEMES["light"], Qt.AlignmentFlag.AlignRight
+SHADES = THEMES["light"]
 PAGE = QRectF(15 * MM, 20 * MM, 180 * MM, 260 * MM)  # inside the margins
 STRIP_S, LEAD_MM = 6.8, 20
 HOURLY = (

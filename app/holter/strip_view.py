@@ -5,10 +5,10 @@ from functools import partial
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 
-from ..panels.timeplot import write
+from ..panels.drawing import CENTRE, RIGHT, write
 from ..window.theme import colour, theme
 from .focus import Focus, View
-from .strips import CENTRE, LABELS, MM, PULSE_MM, Stretch, Strip, fitting_gain
+from .strips import LABELS, MM, PULSE_MM, Stretch, Strip, fitting_gain
 
 SPEEDS = (6.25, 12.5, 25, 50, 100)  # mm/s
 FOOT, LEAD_PIXELS = 18, 57
@@ -130,7 +130,7 @@ class StripView(View):
             QRectF(0, top, self.width(), FOOT),
             scales,
             theme().muted,
-            Qt.AlignmentFlag.AlignRight,
+            RIGHT,
         )
         for time_s, text in self.focus.wall.ticks(strip.start_s, strip.stop_s, self.width() / 140):
             if (x := strip.x_of(time_s)) < self.width() - 260:

@@ -10,11 +10,10 @@ from core.ecg.classes import STATES, N
 from core.holter.beats import Beats
 from core.streams.source import Source, SourceInfo
 
-from ..ecg.paper import extremes, level, pen, rule, stroke
-from ..panels.timeplot import write
+from ..ecg.paper import extremes, level, rule
+from ..panels.drawing import CENTRE, pen, stroke, write
 from ..window.theme import ON_STATE, Theme, colour, state_colour
 
-CENTRE = Qt.AlignmentFlag.AlignHCenter
 MM = 96 / 25.4  # units to the millimetre, on a screen and in a report
 LABELS, PULSE_MM = 32, 10  # the height kept for the labels, and the width for the calibration
 GAINS = (20, 10, 5, 2.5, 1.25)  # mm/mV

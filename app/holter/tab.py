@@ -19,6 +19,7 @@ from core.streams.source import Source
 from ..formats import probability
 from ..window.status import Status
 from ..window.tab import Tab
+from ..window.tasks import save_run
 from ..window.worker import Controls
 from . import gallery
 from .disclosure import Disclosure
@@ -141,9 +142,9 @@ class ReviewTab(Tab):
 
     def export(self, folder: Path) -> None:
         def task(review: Review) -> str:
-            from ..window.tasks import save_run
+            from core.streams.export import export
 
-            return save_run(self.controls, folder, self._source, lambda: review.run)
+            return save_run(self.controls, folder, self._source, partial(export, review.run))
 
         self.worker.perform(task)
 

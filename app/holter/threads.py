@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import queue
 import threading
 from collections.abc import Callable
@@ -13,7 +12,7 @@ from PySide6.QtCore import QObject, QThread, Signal
 from core.errors import BeliefscopeError
 from core.streams.source import Source
 
-from ..window.thread import Cancelled
+from ..window.thread import Cancelled, for_the_user
 from ..window.worker import Controls
 from .trends import Trends
 
@@ -89,11 +88,8 @@ class Analyst(QThread):
             work()
         except Cancelled:
             pass
-        except (BeliefscopeError, OSError) as error:
-            self.refused.emit(str(error))
-        except Exception as error:  # whatever it was, it must reach the screen
-            logging.getLogger("beliefscope").error("The review failed", exc_info=error)
-            self.refused.emit(f"The review failed ({type(error).__name__}: {error}).")
+        except Exception as error:
+            self.refused.emit(str(for_the_user(error, "The review failed")))
         self.progressed.emit("", 0)
 
 

@@ -5,20 +5,18 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
-from PySide6.QtCore import QLineF, QRectF, Qt
+from PySide6.QtCore import QLineF, QRectF
 from PySide6.QtGui import QPainter
 
 from core.ecg.classes import AF, S, V
 
-from ..ecg.paper import pen, stroke
-from ..panels.timeplot import fill, write
+from ..panels.drawing import CENTRE, RIGHT, fill, pen, stroke, write
 from ..window.theme import Theme, colour, state_colour
 from .wallclock import WallClock
 
 if TYPE_CHECKING:
     from core.holter.review import Findings
 
-CENTRE, RIGHT = Qt.AlignmentFlag.AlignHCenter, Qt.AlignmentFlag.AlignRight
 LANES = ("V", "S", "AF, pause", "Doubt", "Artefact")
 NAMES, AXIS, LANE, BIN = 74, 18, 14, 2
 AF_COLOUR = "#9d93e8"

@@ -3,16 +3,17 @@
 import math
 
 import numpy as np
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QRectF
 from PySide6.QtGui import QImage, QPainter
 
+from ..panels.drawing import RIGHT, write
 from ..panels.pictures import GREY, SIGNED, fit, picture
-from ..panels.timeplot import GUTTER, TimePlot, write
+from ..panels.timeplot import GUTTER, TimePlot
 from ..panels.why import WhyPanel
 from ..window.theme import colour, state_colour, theme
 from ..window.views import Place, Views
 
-RIGHT, LINE, UNDERLINE = Qt.AlignmentFlag.AlignRight, 16, 3
+LINE, UNDERLINE = 16, 3
 
 
 def square(values: np.ndarray) -> np.ndarray:

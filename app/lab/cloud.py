@@ -10,10 +10,10 @@ from core.domains import Profile
 from core.streams.snapshot import Cloud
 
 from ..formats import moment, probability
-from ..panels.timeplot import write
+from ..panels.drawing import CENTRE, RIGHT, write
 from ..window.theme import colour, state_colour, theme
 
-CENTRE, LINE, SIDE = Qt.AlignmentFlag.AlignHCenter, 17, 210
+LINE, SIDE = 17, 210
 
 
 class CloudPanel(QWidget):
@@ -58,7 +58,7 @@ class CloudPanel(QWidget):
             box = QRectF(26, (state + 3) * LINE + 12, SIDE - 46, LINE)
             painter.fillRect(QRectF(10, box.top() + 4, 10, 10), state_colour(state))
             write(painter, box, titles[state], theme().text)
-            write(painter, box, probability(mean), theme().text, Qt.AlignmentFlag.AlignRight)
+            write(painter, box, probability(mean), theme().text, RIGHT)
 
         width = (self.width() - SIDE - 8) / 2
         left = QRectF(SIDE, LINE + 2, width - 6, self.height() - LINE - 8)

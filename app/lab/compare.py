@@ -15,9 +15,10 @@ from core.filtering.tables import Estimates, Flag
 from core.streams.source import SourceInfo
 
 from ..formats import percent
+from ..panels.drawing import write
 from ..panels.lanes import AXIS, HEADING, TRUTH_ROW, Lanes
 from ..panels.sliders import method_box
-from ..panels.timeplot import GUTTER, write
+from ..panels.timeplot import GUTTER
 from ..window.theme import colour, theme
 
 GAP = 5  # pixels between two methods

@@ -1,18 +1,18 @@
 """The paper's figure 14: for each state, a real observation beside some that the CVAE drew."""
 
 import numpy as np
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QPushButton, QWidget
 
 from core.streams.snapshot import Snapshot
 
-from ..panels.timeplot import GUTTER, MARGIN, write
+from ..panels.drawing import CENTRE, RIGHT, write
+from ..panels.timeplot import GUTTER, MARGIN
 from ..window.theme import colour, theme
 from ..window.views import Views
 
 HEADING, GAP = 26, 14
-RIGHT, CENTRE = Qt.AlignmentFlag.AlignRight, Qt.AlignmentFlag.AlignHCenter
 
 
 class SamplesPanel(QWidget):

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
+from ..panels.drawing import CENTRE, write
 from ..panels.pictures import fit, picture
-from ..panels.timeplot import write
 from ..window.theme import colour, theme
 
 
@@ -26,7 +26,7 @@ class PreviewPicture(QWidget):
         with QPainter(self) as painter:
             painter.fillRect(box, colour(theme().paper))
             if samples is None:
-                write(painter, box, "No preview", theme().muted, Qt.AlignmentFlag.AlignHCenter)
+                write(painter, box, "No preview", theme().muted, CENTRE)
             elif samples.ndim == 3:
                 frame = np.nan_to_num(samples[-1])
                 fit(painter, picture(frame, frame.min(), frame.max(), "inferno"), box)

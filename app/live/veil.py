@@ -4,7 +4,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from ..panels.timeplot import write
+from ..panels.drawing import CENTRE, write
 from ..window.theme import colour, theme
 
 
@@ -31,5 +31,4 @@ class Veil(QWidget):
                 font = painter.font()
                 font.setPointSizeF(2.2 * font.pointSizeF())
                 painter.setFont(font)
-                centre = Qt.AlignmentFlag.AlignHCenter
-                write(painter, QRectF(self.rect()), self.text, theme().warning, centre, bold=True)
+                write(painter, QRectF(self.rect()), self.text, theme().warning, CENTRE, bold=True)

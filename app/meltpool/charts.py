@@ -10,13 +10,13 @@ from core.filtering.tables import Estimates
 from core.meltpool import camera
 from core.streams.source import SourceInfo
 
-from ..panels.timeplot import GUTTER, TimePlot, write
+from ..panels.drawing import RIGHT, write
+from ..panels.timeplot import GUTTER, TimePlot
 from ..window.theme import colour, theme
 
 COLUMNS = [camera.AREA, camera.LENGTH, camera.INTENSITY]
 BASELINE = 200  # the limits are set by this many windows with a pool, and then stay
 SIGMAS, SHOWN_SIGMAS = 3, 5
-RIGHT = Qt.AlignmentFlag.AlignRight
 
 
 class Charts(TimePlot):

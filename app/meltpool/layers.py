@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QHBoxLayout, QSlider, QWidget
 from core.meltpool.indications import BuildLog
 from core.meltpool.maps import Plate, layer_map
 
+from ..panels.drawing import CENTRE, write
 from ..panels.pictures import picture
-from ..panels.timeplot import write
 from ..window.theme import colour, theme
 from .pictures import RISK, risk_picture
 
@@ -59,9 +59,7 @@ class LayerMap(QWidget):
         with QPainter(self) as painter:
             if not self._plate:
                 text = "This video has no scan positions"
-                write(
-                    painter, QRectF(self.rect()), text, theme().muted, Qt.AlignmentFlag.AlignHCenter
-                )
+                write(painter, QRectF(self.rect()), text, theme().muted, CENTRE)
                 return
             painter.fillRect(self.square, colour(theme().window))
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)

@@ -8,7 +8,7 @@ import numpy as np
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QFont, QImage, QTextDocument
 
-from core.files import replacing
+from core.files import check_replaceable, replacing
 from core.filtering.tables import Flag
 from core.meltpool.indications import (
     COLUMNS,
@@ -22,7 +22,7 @@ from core.meltpool.maps import Plate, layer_map
 from core.streams.runfile import Run
 
 from ..about import VERSION
-from ..documents import check_replaceable, pdf, table
+from ..documents import PDF, pdf, table
 from ..formats import moment, percent
 from ..panels.pictures import picture
 from .pictures import RISK, risk_picture
@@ -35,7 +35,7 @@ HEADINGS = ("Start (s)", "Stop (s)", "Layer", "x (mm)", "y (mm)", "z (mm)", "Pro
 def write_report(run: Run, path: Path, rule: AlarmRule) -> Path:
     """Returns the CSV's path. Only an earlier report and its CSV are ever replaced."""
     listing = path.with_name(f"{path.stem}-indications.csv")
-    check_replaceable(path)
+    check_replaceable(path, PDF)
     check_replaceable(listing, ",".join(COLUMNS).encode())
     log, states = BuildLog.of(run.estimates, run.position), run.estimates.states
     window_s = run.front_end["window"] / run.source.rate_hz

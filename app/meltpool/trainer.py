@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,7 +29,7 @@ from core.streams.source import Hints
 
 from ..window.status import plain_label
 from ..window.theme import theme
-from ..window.thread import Cancelled
+from ..window.thread import Cancelled, for_the_user
 from ..window.worker import Controls
 
 if TYPE_CHECKING:
@@ -57,18 +57,17 @@ class Trainer(QThread):
         self.problem = ""
 
     def run(self) -> None:
+        from core.filtering.gpu import surviving
         from core.inputs import open_hinted
 
         try:
             sources = [open_hinted(*video) for video in self._videos]
-            self.model = get_domain("meltpool").train(sources, None, self._plan, self._progress)
+            work = partial(get_domain("meltpool").train, sources, None, self._plan, self._progress)
+            self.model = surviving(work, self._plan.device)
         except Cancelled:
             self.problem = "Cancelled."
-        except BeliefscopeError as error:
-            self.problem = str(error)
-        except Exception as error:  # whatever it was, it must reach the screen
-            logging.getLogger("beliefscope").exception("Training stopped")
-            self.problem = f"Training stopped ({type(error).__name__}: {error})."
+        except Exception as error:
+            self.problem = str(for_the_user(error, "Training stopped"))
 
     def _progress(self, task: str, done: float, loss: float | None = None) -> None:
         if self.isInterruptionRequested():

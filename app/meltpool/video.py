@@ -15,9 +15,9 @@ from core.meltpool import camera
 from core.streams.snapshot import Snapshot
 from core.streams.source import SourceInfo
 
+from ..panels.drawing import CENTRE, write
 from ..panels.painted import Painted
 from ..panels.pictures import SIGNED, fit, picture
-from ..panels.timeplot import write
 from ..panels.why import WhyPanel
 from ..window.theme import theme
 from .pictures import COLOUR_MAPS, crops
@@ -94,7 +94,7 @@ class VideoView(Painted):
                 QRectF(left, row * pitch, side, LINE),
                 title,
                 theme().muted,
-                Qt.AlignmentFlag.AlignHCenter,
+                CENTRE,
             )
             fit(painter, image, QRectF(left, row * pitch + LINE, side, pitch - LINE - 2))
 
@@ -148,5 +148,5 @@ class VideoWhy(WhyPanel):
                 QRectF(area.left(), box.bottom(), width, LINE),
                 title,
                 theme().muted,
-                Qt.AlignmentFlag.AlignHCenter,
+                CENTRE,
             )

@@ -1,7 +1,5 @@
 """Belief, uncertainty set and ground truth, as three lanes over one time axis."""
 
-import math
-
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QLineF, QRectF, Qt
@@ -15,9 +13,9 @@ from core.streams.source import SourceInfo
 
 from ..formats import moment
 from ..window.theme import ON_STATE, colour, state_colour, theme
-from .timeplot import GUTTER, TimePlot, fill, stamp, write
+from .drawing import CENTRE, RIGHT, fill, stamp, ticks, write
+from .timeplot import GUTTER, TimePlot
 
-CENTRE, RIGHT = Qt.AlignmentFlag.AlignHCenter, Qt.AlignmentFlag.AlignRight
 HEADING, TRUTH_ROW, AXIS = 19, 19, 24  # heights in pixels
 PRIOR_SHARE = 0.22  # of a cell's width
 LETTER_WIDTH = 13  # a narrower cell has no room for its letter
@@ -86,16 +84,13 @@ class Lanes(TimePlot):
         write(painter, QRectF(0, top - 2, GUTTER - 7, height + 4), text, theme().muted, RIGHT)
 
     def _axis(self, painter: QPainter, snapshot: Snapshot, top: float) -> None:
-        least = 90 * snapshot.span_s / self.area.width()
-        decade = 10 ** math.floor(math.log10(least))
-        step = next(decade * times for times in (1, 2, 5, 10) if decade * times >= least)
-        first = math.ceil(max(snapshot.position_s - snapshot.span_s, 0) / step)
+        now_s = snapshot.position_s
+        times, step = ticks(now_s - snapshot.span_s, now_s, self.area.width() / 90)
         painter.setPen(colour(theme().muted))
-        for tick in range(first, math.floor(snapshot.position_s / step) + 1):
-            x = self.x_of(tick * step)
-            painter.drawLine(QLineF(x, top, x, top + 4))
+        for time_s in times:
+            painter.drawLine(QLineF(x := self.x_of(time_s), top, x, top + 4))
             if GUTTER + 12 < x < self.width() - 18:
-                stamp(painter, x, top + AXIS / 2 + 1, moment(tick * step, step), theme().muted)
+                stamp(painter, x, top + AXIS / 2 + 1, moment(time_s, step), theme().muted)
 
     def _cells(self, time_s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's left and right pixel: half way to its neighbours, but never across a gap."""

@@ -9,10 +9,9 @@ from core.streams.snapshot import Snapshot
 
 from ..formats import probability
 from ..window.theme import ON_STATE, colour, state_colour, theme
+from .drawing import CENTRE, RIGHT, write
 from .painted import Painted
-from .timeplot import write
 
-CENTRE, RIGHT = Qt.AlignmentFlag.AlignHCenter, Qt.AlignmentFlag.AlignRight
 HEADLINE, HEADER, NAMES, COLUMN = 32, 18, 124, 46
 
 

@@ -1,6 +1,6 @@
 """Running scores against the labels, and the confusion matrix."""
 
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter
 
 from core.domains import Profile
@@ -9,10 +9,9 @@ from core.streams.snapshot import Snapshot
 
 from ..formats import counted, moment, percent
 from ..window.theme import colour, state_colour, theme
+from .drawing import CENTRE, RIGHT, write
 from .painted import Painted
-from .timeplot import write
 
-CENTRE = Qt.AlignmentFlag.AlignHCenter
 FIGURES, LINE = 104, 16  # the width of the column of figures, and the height of a line
 
 
@@ -63,7 +62,7 @@ class ScorePanel(Painted):
         since = f"{counted(tally.labelled.sum(), self.profile.noun)} since {start}"
         footer = QRectF(10, bottom, self.width() - 20, LINE)
         write(painter, footer, since, theme().muted)
-        write(painter, footer, "label ↓  estimate →", theme().muted, Qt.AlignmentFlag.AlignRight)
+        write(painter, footer, "label ↓  estimate →", theme().muted, RIGHT)
         self._matrix(painter, tally, QRectF(FIGURES, 0, self.width() - FIGURES - 8, bottom))
 
     def _matrix(self, painter: QPainter, tally: Tally, area: QRectF) -> None:

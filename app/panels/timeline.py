@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 from core.streams.snapshot import MARKS
 
 from ..window.theme import colour, state_colour, theme
-from .timeplot import fill
+from .drawing import fill
 
 
 class Progressed(Protocol):

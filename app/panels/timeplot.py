@@ -1,22 +1,13 @@
 """The plots that share the time axis and its cursor."""
 
-import threading
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Any
 
-import numpy as np
 import pyqtgraph as pg
-from pyqtgraph.Qt.internals import PrimitiveArray
 from PySide6.QtCore import QEvent, QLineF, QRectF, Qt, Signal
 from PySide6.QtGui import (
-    QBrush,
-    QColor,
-    QFont,
-    QFontMetrics,
     QMouseEvent,
     QPainter,
-    QPixmap,
     QResizeEvent,
     QTransform,
     QWheelEvent,
@@ -30,7 +21,6 @@ from ..window.theme import colour, theme
 from .backdrop import Backdrop
 
 GUTTER, MARGIN = 124, 8  # pixels to the left and right of the time axis
-_own = threading.local()  # reports are painted in other threads
 
 
 class Layer(pg.GraphicsObject):
@@ -161,62 +151,3 @@ class TimePlot(pg.GraphicsView):
             if time_s is not None:
                 painter.setPen(colour(shade, 0.8))
                 painter.drawLine(QLineF(x := self.x_of(time_s), 0, x, self.height()))
-
-
-def write(
-    painter: QPainter,
-    box: QRectF,
-    text: str,
-    shade: str,
-    align: Qt.AlignmentFlag = Qt.AlignmentFlag.AlignLeft,
-    bold: bool = False,
-) -> None:
-    """Plain text, centred vertically in `box`."""
-    painter.setPen(colour(shade))
-    font = painter.font()
-    if font.bold() != bold:
-        font.setWeight(QFont.Weight.Bold if bold else QFont.Weight.Normal)
-        painter.setFont(font)
-    painter.drawText(box, align | Qt.AlignmentFlag.AlignVCenter, text)
-
-
-def stamp(painter: QPainter, x: float, y: float, text: str, shade: str, bold: bool = False) -> None:
-    """Short text centred on a point, from a cached picture: for what is drawn on every frame."""
-    picture = _picture(text, shade, bold, painter.device().devicePixelRatio())
-    size = picture.deviceIndependentSize()
-    painter.drawPixmap(round(x - size.width() / 2), round(y - size.height() / 2), picture)
-
-
-@lru_cache(256)
-def _picture(text: str, shade: str, bold: bool, ratio: float) -> QPixmap:
-    font = QFont()
-    font.setBold(bold)
-    size = QFontMetrics(font).size(0, text)
-    picture = QPixmap(size * ratio)
-    picture.setDevicePixelRatio(ratio)
-    picture.fill(Qt.GlobalColor.transparent)
-    with QPainter(picture) as painter:
-        write(painter, QRectF(0, 0, size.width(), size.height()), text, shade, bold=bold)
-    return picture
-
-
-def fill(
-    painter: QPainter,
-    brush: QBrush | QColor,
-    left: np.ndarray,
-    top: Any,
-    right: np.ndarray,
-    bottom: Any,
-) -> None:
-    """Many rectangles in one call, from arrays of their edges, snapped to pixels."""
-    if len(left):
-        if not hasattr(_own, "boxes"):
-            _own.boxes = PrimitiveArray(QRectF, 4)
-        _own.boxes.resize(len(left))
-        boxes = _own.boxes.ndarray()
-        boxes[:, 0], boxes[:, 1], boxes[:, 2], boxes[:, 3] = left, top, right, bottom
-        np.rint(boxes, out=boxes)
-        boxes[:, 2:] -= boxes[:, :2]
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(brush)
-        painter.drawRects(*_own.boxes.drawargs())

@@ -1,7 +1,7 @@
 """Why one observation got its belief: each state's reconstruction, prior and likelihood."""
 
 import numpy as np
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter
 
 from core.domains import Profile
@@ -10,10 +10,10 @@ from core.streams.snapshot import Snapshot
 
 from ..formats import moment, probability
 from ..window.theme import colour, state_colour, theme
+from .drawing import RIGHT, write
 from .painted import Painted
-from .timeplot import GUTTER, MARGIN, write
+from .timeplot import GUTTER, MARGIN
 
-CENTRE, RIGHT = Qt.AlignmentFlag.AlignHCenter, Qt.AlignmentFlag.AlignRight
 LINE = 16
 TERMS = ("Prior", "× Likelihood", "= Posterior")
 

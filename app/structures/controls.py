@@ -12,10 +12,10 @@ from core.structures.record import Channel
 from core.structures.scene import Knobs, Scene
 from core.structures.setup import PARAMETERS
 
+from ..panels.drawing import pen, stroke
 from ..panels.sliders import Form, ValueSlider
 from ..window.theme import colour, state_colour, theme
 from .lanes import title_of
-from .traces import line
 
 LEFT, ROW, SAMPLES = 118, 17, 200  # pixels; and how much of the trace is shown
 
@@ -83,7 +83,9 @@ class SensorList(QWidget):
                 ):
                     swing = ((measured[:, row] - output.offset) / output.scale / 5).clip(-0.8, 0.8)
                     shade = state_colour(0) if row == self.chosen else colour(theme().muted)
-                    line(painter, x, switch.geometry().center().y() + 1 - swing * pitch, shade)
+                    stroke(
+                        painter, x, switch.geometry().center().y() + 1 - swing * pitch, pen(shade)
+                    )
 
 
 class Sliders(Form):

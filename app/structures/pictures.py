@@ -9,11 +9,10 @@ from core.structures.scene import Scene
 from core.structures.setup import JOINTS, MEMBERS, SENSOR_JOINTS
 
 from ..panels.backdrop import Backdrop
-from ..panels.timeplot import stamp, write
+from ..panels.drawing import CENTRE, RIGHT, pen, stamp, stroke, write
 from ..window.theme import STATE_COLOURS, colour, state_colour, theme
-from .traces import line, polygon
+from .traces import polygon
 
-CENTRE, RIGHT = Qt.AlignmentFlag.AlignHCenter, Qt.AlignmentFlag.AlignRight
 MAGNIFIED = 120
 VIEW = np.array(
     [[0.93, 0.12], [0.75, -0.42], [0, -1.15]]
@@ -93,7 +92,7 @@ class FrameView(Picture):
         middle = (side + 0.5) * self.width() / 2, self.height() / 2
         return (points @ VIEW - (flat.max(axis=0) + flat.min(axis=0)) / 2) * scale + middle
 
-    def _members(self, painter: QPainter, side: int, moved: np.ndarray, pen: QPen) -> None:
+    def _members(self, painter: QPainter, side: int, moved: np.ndarray, line: QPen) -> None:
         """A column is drawn bent as if its ends could not turn."""
         lines = []
         for start, stop in MEMBERS:
@@ -101,7 +100,7 @@ class FrameView(Picture):
             rest = JOINTS[start] + along * (JOINTS[stop] - JOINTS[start])
             bent = moved[start] + along**2 * (3 - 2 * along) * (moved[stop] - moved[start])
             lines.append((rest + bent)[np.arange(len(along)).repeat(2)[1:-1]])
-        painter.setPen(pen)
+        painter.setPen(line)
         painter.drawLines(
             [QLineF(*ends) for ends in self._place(side, np.vstack(lines)).reshape(-1, 4).tolist()]
         )
@@ -152,7 +151,7 @@ class Spectra(Picture):
                 box.left() + hz / top_hz * box.width(),
                 box.top() + 14 + down * (box.height() - 14),
             )
-            line(painter, x, y, state_colour(place))
+            stroke(painter, x, y, pen(state_colour(place)))
             stamp(
                 painter,
                 x[down.argmin()],

@@ -13,7 +13,7 @@ from core.streams.source import Source
 from core.structures.record import KIND, Record
 from core.structures.scene import Knobs, Scene
 
-from ..window.tasks import claim
+from ..window.tasks import save_run
 from ..window.thread import CommandThread
 from ..window.worker import Controls
 
@@ -86,9 +86,10 @@ class Runner(CommandThread):
         from core.structures.estimation import estimate_structure
 
         assert self._playback
-        table, run_file = claim(self._controls, folder, self._source)
         model, method = self._playback.model, self._knobs.method
-        estimate_structure(self._source, model, method, progress=self._progress).export(
-            table, run_file
-        )
-        return f"Saved {table.name} and {run_file.name} in {folder}"
+
+        def write(table: Path, run_file: Path) -> None:
+            motion = estimate_structure(self._source, model, method, progress=self._progress)
+            motion.export(table, run_file)
+
+        return save_run(self._controls, folder, self._source, write)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QLineF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF, QWheelEvent
+from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
 from core.filtering.tables import Flag
@@ -14,11 +14,10 @@ from core.structures.scene import REACH, Scene
 
 from ..formats import moment, percent
 from ..panels.backdrop import Backdrop
-from ..panels.timeplot import stamp, write
+from ..panels.drawing import RIGHT, pen, stamp, stroke, ticks, write
 from ..window.theme import colour, state_colour, theme
 
 HEAD, AXIS, MARGIN = 17, 18, 8  # pixels
-RIGHT = Qt.AlignmentFlag.AlignRight
 ESTIMATE, FORECAST = 0, 2  # among the states' colours
 
 
@@ -54,13 +53,6 @@ def polygon(x: np.ndarray, y: np.ndarray) -> QPolygonF:
     if len(x):
         pg.functions.ndarray_from_qpolygonf(points)[:] = np.column_stack([x, y])
     return points
-
-
-def line(painter: QPainter, x: np.ndarray, y: np.ndarray, shade: QColor) -> None:
-    """Broken where y is NaN."""
-    painter.setPen(QPen(shade, 0))
-    for start, stop in _runs(np.isfinite(y)):
-        painter.drawPolyline(polygon(x[start:stop], y[start:stop]))
 
 
 class Traces(QWidget):
@@ -155,14 +147,10 @@ class Traces(QWidget):
                 )
 
     def _axis(self, painter: QPainter, scene: Scene) -> None:
-        rough = scene.span_s * 80 / self._width / self.zoom
-        decade = 10 ** np.floor(np.log10(rough))
-        step = next(each * decade for each in (1, 2, 5, 10) if each * decade >= rough)
-        ticks = step * np.arange(
-            np.ceil((scene.position_s - scene.span_s) / step), scene.position_s / step
-        )
-        for time_s, x in zip(ticks.tolist(), self._x(scene, ticks).tolist(), strict=True):
-            if self._gutter < x < self.width() - 16:
+        start_s = scene.position_s - scene.span_s / self.zoom
+        times, step = ticks(start_s, scene.position_s, self._width / 80)
+        for time_s, x in zip(times, self._x(scene, np.array(times)).tolist(), strict=True):
+            if x < self.width() - 16:
                 stamp(painter, x, self.height() - AXIS / 2, moment(time_s, step), theme().muted)
 
     def _draw(
@@ -204,6 +192,6 @@ class Traces(QWidget):
             painter.setPen(state_colour(FORECAST))
             painter.drawLine(QLineF(x[0], box.top(), x[0], box.bottom()))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        line(painter, every, y_of(lane.truth), colour(theme().text, 0.85))
+        stroke(painter, every, y_of(lane.truth), pen(colour(theme().text, 0.85)))
         if lane.mean is not None:
-            line(painter, x, y_of(lane.mean), state_colour(lane.shade))
+            stroke(painter, x, y_of(lane.mean), pen(state_colour(lane.shade)))

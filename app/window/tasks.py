@@ -6,13 +6,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from core.errors import BeliefscopeError
 from core.progress import Progress
 
 from .worker import Controls
 
 if TYPE_CHECKING:
-    from core.streams.runfile import Run
     from core.streams.source import Source
 
     from .worker import Player
@@ -20,28 +18,24 @@ if TYPE_CHECKING:
 
 def export_estimates(controls: Controls, folder: Path, replay: Player, progress: Progress) -> str:
     from core.analysis import analyze
-
-    def work() -> Run:
-        return analyze(replay.source, replay.model, controls.settings, progress=progress)
-
-    return save_run(controls, folder, replay.source, work)
-
-
-def save_run(controls: Controls, folder: Path, source: Source, work: Callable[[], Run]) -> str:
-    """The work is done only once its files are known to be free."""
     from core.streams.export import export
 
-    table, run_file = claim(controls, folder, source)
-    export(work(), table, run_file)
-    return f"Saved {table.name} and {run_file.name} in {folder}"
+    def write(table: Path, run_file: Path) -> None:
+        export(
+            analyze(replay.source, replay.model, controls.settings, progress=progress),
+            table,
+            run_file,
+        )
+
+    return save_run(controls, folder, replay.source, write)
 
 
-def claim(controls: Controls, folder: Path, source: Source) -> tuple[Path, Path]:
+def save_run(
+    controls: Controls, folder: Path, source: Source, write: Callable[[Path, Path], None]
+) -> str:
+    """`write` gets the paths of the table and the run file, once they are known to be free."""
     from core.streams.export import claim_outputs
 
-    table, run_file = claim_outputs(source, folder, source.info.name)
-    if Path(controls.address).resolve() in (table.resolve(), run_file.resolve()):
-        raise BeliefscopeError(
-            f"{controls.address} is the file that is open. Choose another folder."
-        )
-    return table, run_file
+    table, run_file = claim_outputs(source, folder, source.info.name, controls.address)
+    write(table, run_file)
+    return f"Saved {table.name} and {run_file.name} in {folder}"

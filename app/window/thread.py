@@ -17,6 +17,14 @@ class Cancelled(Exception):
     pass
 
 
+def for_the_user(error: Exception, what: str, advice: str = "") -> BeliefscopeError:
+    """Whatever it was, it must reach the screen. One that was not foreseen is logged too."""
+    if isinstance(error, BeliefscopeError):
+        return error
+    logging.getLogger("beliefscope").error(what, exc_info=error)
+    return BeliefscopeError(f"{what} ({type(error).__name__}: {error}).{advice}")
+
+
 class CommandThread(QThread):
     """Methods without an underscore are for the GUI thread, and return at once.
 
@@ -65,7 +73,7 @@ class CommandThread(QThread):
             except Cancelled:
                 self._report("")
                 self._abandon()
-            except Exception as error:  # whatever it was, it must reach the screen
+            except Exception as error:
                 self._fail(error)
 
     @property
@@ -137,11 +145,6 @@ class CommandThread(QThread):
 
     def _fail(self, error: Exception) -> None:
         """Stop the clock until the next command."""
-        if not isinstance(error, BeliefscopeError):
-            logging.getLogger("beliefscope").error("The filter stopped", exc_info=error)
-            error = BeliefscopeError(
-                f"The filter stopped ({type(error).__name__}: {error}). Press Play to retry."
-            )
         self._halted = True
         self._report("")
-        self.failed.emit(error)
+        self.failed.emit(for_the_user(error, "The filter stopped", " Press Play to retry."))

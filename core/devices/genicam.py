@@ -9,8 +9,8 @@ from urllib.parse import parse_qsl
 
 import numpy as np
 
-from ..errors import BeliefscopeError, UnknownRateError, explained
-from ..live.device import WAIT_S, Device, Found, Packet, live_info, require
+from ..errors import BeliefscopeError, UnknownRateError, explained, require
+from ..live.device import WAIT_S, Device, Found, Packet, live_info
 from ..meltpool.video import check_video, monochrome
 from ..streams.source import Hints
 

@@ -11,8 +11,8 @@ import numpy as np
 from ..ecg.limits import check_rate
 from ..ecg.recording import ECG_NAME, NOT_ECG, choose_leads, lead_names
 from ..ecg.units import millivolts
-from ..errors import BeliefscopeError, UnknownRateError, UnknownUnitError
-from ..live.device import WAIT_S, Device, Found, Packet, live_info, require
+from ..errors import BeliefscopeError, UnknownRateError, UnknownUnitError, require
+from ..live.device import WAIT_S, Device, Found, Packet, live_info
 from ..streams.source import Hints
 
 SETTINGS = ("lsl_api.cfg", "~/lsl_api/lsl_api.cfg", "/etc/lsl_api/lsl_api.cfg")  # liblsl's order

@@ -10,8 +10,8 @@ import numpy as np
 from ..ecg.limits import MOST_LEADS, check_rate
 from ..ecg.recording import LARGEST_SWING_MV, choose_leads
 from ..ecg.units import millivolts
-from ..errors import BeliefscopeError, UnknownRateError, UnknownUnitError
-from ..live.device import ARRIVAL_SLACK_S, WAIT_S, Device, Found, Packet, live_info, require
+from ..errors import BeliefscopeError, UnknownRateError, UnknownUnitError, require
+from ..live.device import ARRIVAL_SLACK_S, WAIT_S, Device, Found, Packet, live_info
 from ..streams.source import Hints
 
 BAUD = 115200

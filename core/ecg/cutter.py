@@ -3,8 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
 from ..errors import BeliefscopeError
+from ..filtering.gpu import CPU
 from ..filtering.tables import Conditions
 from .classes import CLEAR
 from .detector import BeatFinder, BeatNetwork
@@ -35,12 +37,13 @@ class BeatCutter:
         network: BeatNetwork,
         start: int = 0,
         known_s: np.ndarray | None = None,
+        device: torch.device = CPU,
     ) -> None:
         check_rate(rate_hz)
         self._rate_hz, self._start, self._known_s = rate_hz, start, known_s
         self._resamplers: list[Resampler] = []  # one for each lead, made when the first come
         first = Resampler(rate_hz, start).next
-        self._finder, self._origin = BeatFinder(network, first), first - KEPT
+        self._finder, self._origin = BeatFinder(network, first, device), first - KEPT
         self._waiting = np.empty((0, 3))
         self.latest_s = start / rate_hz
         self.conditions = Conditions.empty()

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import relu
 
+from ..filtering.gpu import CPU, OnDevice, fitting, placed
 from ..filtering.tables import Conditions
 from ..jit import jit
 from .classes import CLEAR, FIBRILLATION, FLAT, GAP, NOISE
@@ -59,8 +60,8 @@ class BeatFinder:
     # A frame is decided from its two neighbours on each side.
     before, after = BEFORE + 2 * STRIDE, AFTER + 2 * STRIDE
 
-    def __init__(self, network: BeatNetwork, start: int) -> None:
-        self._network = network
+    def __init__(self, network: BeatNetwork, start: int, device: torch.device) -> None:
+        self._network = OnDevice(lambda where: (placed(network, where), where), device)
         self._last_beat = start - REFRACTORY
         self._running = np.zeros(4)  # see _judge
         self.decided = -(-start // STRIDE) * STRIDE  # no new beat can lie before this sample
@@ -74,15 +75,26 @@ class BeatFinder:
         frames = (origin + signal.shape[1] - 1 - self.after - self.decided) // STRIDE + 1
         if frames <= 0:
             return np.empty((0, 3)), Conditions.empty()
-        device, start = self._network.last.weight.device, self.decided
-        at_once = max(FRAMES_AT_ONCE // len(signal), 1024) if device.type == "cpu" else frames + 4
-        parts = []
-        for done in range(0, frames + 4, at_once):
-            first = start - origin + STRIDE * done - self.before
-            length = BEFORE + STRIDE * (min(at_once, frames + 4 - done) - 1) + AFTER + 1
-            stretch = torch.from_numpy(signal[:, first : first + length]).to(device)
-            parts.append(self._network(stretch).sigmoid_().cpu().numpy())
-        chance, beats = np.concatenate(parts), np.empty((frames // 6 + 1, 3))
+        start = self.decided
+
+        def chances(network: BeatNetwork, device: torch.device) -> np.ndarray:
+            at_once = (
+                max(FRAMES_AT_ONCE // len(signal), 1024)
+                if device == CPU
+                else fitting(2**18, device)
+            )
+            parts = []
+            for done in range(0, frames + 4, at_once):
+                first = start - origin + STRIDE * done - self.before
+                length = BEFORE + STRIDE * (min(at_once, frames + 4 - done) - 1) + AFTER + 1
+                stretch = torch.from_numpy(signal[:, first : first + length]).to(device)
+                parts.append(network(stretch).sigmoid_().cpu().numpy())
+            return np.concatenate(parts)
+
+        chance, beats = (
+            self._network.run(lambda pair: chances(*pair)),
+            np.empty((frames // 6 + 1, 3)),
+        )
         was, codes = int(self._running[3]), np.empty(frames, np.int8)
         _judge(signal, start - origin, chance, self._running, codes)
         beats = beats[: _pick(chance, codes, start, self._last_beat, beats)]

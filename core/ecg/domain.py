@@ -107,9 +107,8 @@ class Ecg:
     ) -> FrontEnd:
         from .frontend import EcgFrontEnd, Networks
 
-        return EcgFrontEnd(
-            info.rate_hz, Networks.of(model, device), start, known_times, *info.frame_shape
-        )
+        (leads,) = info.frame_shape or (1,)
+        return EcgFrontEnd(info.rate_hz, Networks.of(model), start, known_times, leads, device)
 
     def with_hindsight(self, model: Model, estimates: Estimates) -> Estimates:
         from .frontend import Networks

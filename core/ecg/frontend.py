@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from ..errors import BeliefscopeError
+from ..filtering.gpu import CPU
 from ..filtering.tables import Conditions, Flag, Observations
 from ..jit import jit
 from ..models.model import Model
@@ -33,13 +34,13 @@ class Networks(NamedTuple):
     reader: RhythmReader
 
     @classmethod
-    def of(cls, model: Model, device: torch.device | str = "cpu") -> "Networks":
+    def of(cls, model: Model) -> "Networks":
         if model.front_end != SETTINGS:
             raise BeliefscopeError("This model needs another ECG front end. Upgrade Beliefscope.")
         networks = cls(BeatNetwork(), RhythmReader())
         both = torch.nn.ModuleDict(networks._asdict())
         both.load_state_dict(model.front_end_weights)
-        both.to(device).eval()
+        both.eval()
         return networks
 
     def weights(self) -> dict[str, torch.Tensor]:
@@ -54,10 +55,15 @@ class EcgFrontEnd:
         start: int = 0,
         known_s: np.ndarray | None = None,
         leads: int = 1,
+        device: torch.device = CPU,
     ) -> None:
         self._leads = leads  # of a gap that comes before any samples
-        self._cutter = BeatCutter(rate_hz, networks.detector, start, known_s)
-        self._reading, self._lead, self._safeguards = Reading(networks.reader), 0, Safeguards()
+        self._cutter = BeatCutter(rate_hz, networks.detector, start, known_s, device)
+        self._reading, self._lead, self._safeguards = (
+            Reading(networks.reader, device),
+            0,
+            Safeguards(),
+        )
         self._log_rhythm = RHYTHM.log_initial
 
     @property

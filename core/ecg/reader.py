@@ -4,10 +4,13 @@ The CVAE explains one beat in one lead. This adds what it cannot see: the other 
 last minute's pattern of shapes and intervals.
 """
 
+from functools import partial
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
+from ..filtering.gpu import CPU, OnDevice, placed
 from .classes import STATES
 from .layers import Residual, pool_leads
 from .observe import PRESENT, SEEN
@@ -57,13 +60,19 @@ class RhythmReader(nn.Module):
 class Reading:
     """A reader, and its memory of one recording."""
 
-    def __init__(self, reader: RhythmReader) -> None:
-        self._reader, self._device = reader, reader.verdict.weight.device
-        self._memory = torch.zeros(MEMORY, WIDTH, device=self._device)
+    def __init__(self, reader: RhythmReader, device: torch.device) -> None:
+        self._reader = OnDevice(partial(placed, reader), device)
+        self._memory = torch.zeros(MEMORY, WIDTH)
 
     @torch.inference_mode()
     def __call__(self, seen: Tensor) -> tuple[Tensor, Tensor]:
         """The traits and verdicts of the next beats."""
-        pooled = torch.cat([self._memory, self._reader.pool(seen.to(self._device))])
-        self._memory, traits = pooled[-MEMORY:].clone(), self._reader.traits(pooled)
-        return traits.cpu(), self._reader.verdict(traits).cpu()
+
+        def read(reader: RhythmReader) -> tuple[Tensor, Tensor, Tensor]:
+            device = reader.verdict.weight.device
+            pooled = torch.cat([self._memory.to(device), reader.pool(seen.to(device))])
+            traits = reader.traits(pooled)
+            return pooled[-MEMORY:].to(CPU, copy=True), traits.cpu(), reader.verdict(traits).cpu()
+
+        self._memory, traits, verdicts = self._reader.run(read)
+        return traits, verdicts

@@ -12,7 +12,7 @@ from scipy.ndimage import median_filter
 from ..errors import BeliefscopeError
 from ..evaluation.matching import match, truth_at
 from ..evaluation.metrics import Tally
-from ..filtering.device import choose_device
+from ..filtering.gpu import choose_device
 from ..filtering.recursion import Chain
 from ..filtering.tables import Observations
 from ..models.card import describe_training
@@ -54,7 +54,7 @@ def train(
     patients = [_patient(source) for source in unique.values()]
     excerpts = draw_excerpts(patients, noise, plan, progress)
     if base:
-        detector = frontend.Networks.of(base, device).detector
+        detector = frontend.Networks.of(base).detector.to(device)
     else:
         steps = plan.scaled(DETECTOR_STEPS)
         detector = train_detector(excerpts, steps, plan.seed, device, progress)
@@ -76,7 +76,9 @@ def train(
 
     def observe(model: Model, index: int) -> Recording:
         patient = patients[index]
-        front_end = frontend.EcgFrontEnd(patient.rate_hz, frontend.Networks.of(model, device))
+        front_end = frontend.EcgFrontEnd(
+            patient.rate_hz, frontend.Networks.of(model), device=device
+        )
         observations = Observations.join([front_end.feed(patient.leads.T), front_end.finish()])
         state = truth_at(observations.time_s, patient.labels, MATCH_S)
         if np.sum(state >= 0) < len(patient.labels.state) / 2:
@@ -123,9 +125,13 @@ def cut_excerpts(
     excerpts: Sequence[Excerpt], detector: BeatNetwork, progress: Progress
 ) -> tuple[Sequences, list[int]]:
     """The beats of all excerpts, and how many each gave."""
+    device = detector.last.weight.device
 
     def cut(excerpt: Excerpt) -> Sequences:
-        beats, labels = BeatCutter(RATE_HZ, detector).feed(excerpt.signal.T), excerpt.labels
+        beats, labels = (
+            BeatCutter(RATE_HZ, detector, device=device).feed(excerpt.signal.T),
+            excerpt.labels,
+        )
         observations = frontend.in_clearest_lead(beats)
         observations = replace(observations, details=observations.details[:, :0].copy())
         time_s = observations.time_s
@@ -142,7 +148,7 @@ def cut_excerpts(
     examples, seen, rhythms, trusted = zip(
         *_in_threads(cut, excerpts, "Finding beats", progress), strict=True
     )
-    all_seen = torch.cat(seen, dim=1).to(detector.last.weight.device)
+    all_seen = torch.cat(seen, dim=1).to(device)
     joined = Sequences(
         Examples.join(list(examples)), all_seen, np.concatenate(rhythms), np.concatenate(trusted)
     )

@@ -11,8 +11,8 @@ from torch.nn.functional import cross_entropy
 
 from ..analysis import analyze
 from ..domains import get_domain
-from ..filtering.device import choose_device
 from ..filtering.filter import Filter
+from ..filtering.gpu import choose_device
 from ..filtering.settings import FilterSettings
 from ..filtering.tables import Estimates, Observations
 from ..inputs import open_source

@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from scipy.special import expit
 
-from ..filtering.device import choose_device
 from ..filtering.filter import Filter
+from ..filtering.gpu import choose_device
 from ..filtering.recursion import Chain
 from ..filtering.settings import FilterSettings
 from ..filtering.tables import Observations

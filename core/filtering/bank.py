@@ -13,10 +13,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..models.cvae import Inputs
+from ..models.cvae import Inputs, columns_of
 from ..models.gaussian import GaussianCvae
 from .device import BatchRunner
-from .importance import Likelihoods, columns_of
+from .importance import Likelihoods
 from .tables import Observations
 
 ROWS_AT_ONCE = {"cpu": 64, "cuda": 2048}

@@ -8,26 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..errors import BeliefscopeError
+from .gpu import fitting
 
 RowFunction = Callable[..., Tensor]  # (T, width) columns -> (T, outputs); rows are independent
 # torch's streams come from a small pool, so one thread's launch could land in another's capture.
 _CAPTURE = threading.Lock()
-
-
-def choose_device(name: str) -> torch.device:
-    """`auto` is the GPU when there is one."""
-    if name == "cpu":
-        return torch.device("cpu")
-    if torch.cuda.is_available():
-        return torch.device("cuda")
-    if name == "cuda":
-        raise BeliefscopeError("No CUDA GPU is available to PyTorch. Use --device cpu or auto.")
-    return torch.device("cpu")
-
-
-def device_title(device: torch.device) -> str:
-    return f"GPU: {torch.cuda.get_device_name(device)}" if device.type == "cuda" else "CPU"
 
 
 @contextmanager
@@ -72,7 +57,8 @@ class BatchRunner:
         batch: int,
         dtype: torch.dtype = torch.float32,
     ) -> None:
-        self._function, self._device, self._batch, self._dtype = function, device, batch, dtype
+        self._function, self._device, self._dtype = function, device, dtype
+        self._batch = fitting(batch, device)
         self._slots: dict[tuple[int, int], _Slot] = {}
 
     @torch.inference_mode()

@@ -1,14 +1,21 @@
 """The filter: observations in, estimates out, with the belief carried from call to call."""
 
+from functools import partial
+
 import numpy as np
+import torch
 
 from ..errors import BeliefscopeError
 from ..models.model import Model
-from .device import choose_device, device_title
+from .gpu import OnDevice, choose_device, usable
+from .importance import Likelihoods
+from .kalman import Kalman
 from .recursion import forward, normalise
-from .settings import BASELINES, METHODS, FilterSettings
+from .settings import BASELINES, CALIBRATED, METHODS, UNAIDED, FilterSettings
 from .tables import Estimates, Flag, Observations
 from .updates import Updates
+
+KALMAN_SCALE = 6.0  # from the state's mean to a log likelihood, before calibration
 
 
 class Filter:
@@ -26,19 +33,24 @@ class Filter:
             raise BeliefscopeError(f"This model needs a transition matrix of {states} states.")
         needs = (settings.method, settings.particle_count, settings.seed, settings.device)
         if needs != self._built_for:
-            self.device = choose_device(settings.device)
-            self.device_title = device_title(self.device)
-            self.updates, self._built_for = Updates(self.model, settings, self.device), needs
+            build = partial(Updates, self.model, settings)
+            self.updates, self._built_for = OnDevice(build, choose_device(settings.device)), needs
         self.settings = settings
         chain = chain.replaced(np.array(settings.transition)) if settings.transition else chain
-        self.updates.reset(chain := chain.weighted(settings.prior_weight))
+        chain = chain.weighted(settings.prior_weight)
+        if settings.method == "kalman":
+            self._kalman = Kalman(chain, self.model.baselines.information.double().numpy())
         self.chain = chain if METHODS[settings.method].markov else chain.memoryless()
         self._log_belief, self._broken = self.chain.log_initial, True
 
     @property
+    def device(self) -> torch.device:
+        return usable(self.updates.device)
+
+    @property
     def rows_at_once(self) -> int:
         """How many observations take some milliseconds, for callers that must stay responsive."""
-        if self.updates.langevin:
+        if self.settings.method == "gbf-langevin":
             return 1
         return 16 if self.model.cvae.shape.bank else max(2048 // self.settings.particle_count, 1)
 
@@ -52,7 +64,7 @@ class Filter:
         log_prior = log_belief = log_likelihood = np.empty((0, states))
         if len(observations):
             if self.settings.guarded or not is_baseline:
-                total, context, familiarity = self.updates.gbf(observations)
+                total, context, familiarity = self.likelihoods(observations)
                 # Written so that a NaN counts as unfamiliar too.
                 strange = ~(familiarity >= self.model.least_familiarity)
                 flag[strange & (flag == Flag.NONE)] = Flag.UNFAMILIAR
@@ -60,14 +72,14 @@ class Filter:
                 flag[(flag != Flag.IDLE) & np.isfinite(observations.noise)] = Flag.NONE
             flagged = flag != Flag.NONE
             restart |= flagged | np.append(self._broken, flagged[:-1])
-            if self.updates.langevin:
+            if self.settings.method == "gbf-langevin":
                 log_prior, log_belief = self._move_particles(
                     observations, context + observations.added, restart, flagged
                 )
                 log_likelihood = np.where(flagged[:, None], 0, log_belief - log_prior)
             else:
                 if is_baseline:
-                    total = self.updates.baseline(observations, restart)
+                    total = self._baseline(observations, restart)
                 else:
                     total = total + observations.added
                 log_likelihood = np.where(flagged[:, None], 0, total)
@@ -91,9 +103,24 @@ class Filter:
 
     def particle_paths(self, observation: Observations, log_prior: np.ndarray) -> np.ndarray:
         """Under `gbf-langevin`, the latents that it steps through for one observation."""
-        assert self.updates.langevin
-        informed = normalise(log_prior + self.updates.gbf(observation).context + observation.added)
-        return self.updates.langevin.paths(observation, informed)
+        informed = normalise(log_prior + self.likelihoods(observation).context + observation.added)
+        return self.updates.run(lambda updates: updates.langevin.paths(observation, informed))
+
+    def likelihoods(self, observations: Observations) -> Likelihoods:
+        return self.updates.run(lambda updates: updates.gbf(observations))
+
+    def _baseline(self, observations: Observations, restart: np.ndarray) -> np.ndarray:
+        method = self.settings.method
+        scores = self.updates.run(lambda updates: updates.baseline(observations))
+        if method in UNAIDED:
+            return scores
+        if method == "kalman":
+            scores = KALMAN_SCALE * self._kalman(scores, restart)
+        calibration = self.model.baselines.calibration[CALIBRATED.index(method)].numpy()
+        return scores / calibration[0] + calibration[1:] + observations.added
+
+    def _langevin(self, observations: Observations, log_prior: np.ndarray) -> np.ndarray:
+        return self.updates.run(lambda updates: updates.langevin(observations, log_prior))
 
     def _move_particles(
         self,
@@ -103,7 +130,6 @@ class Filter:
         flagged: np.ndarray,
     ) -> tuple[np.ndarray, np.ndarray]:
         """The stretches between restarts are independent, so they advance side by side."""
-        assert self.updates.langevin
         log_prior, log_belief = np.zeros((2, *context.shape))
         first = np.append(True, restart[1:])
         goes_on, nothing = np.append(~first[1:], False), np.zeros_like(context[:1])
@@ -113,6 +139,6 @@ class Filter:
                 previous = log_belief[row - 1] if row else self._log_belief
                 log_prior[row] = forward(self.chain, previous, nothing, restart[row:])[0]
             informed = normalise(log_prior[rows] + context[rows])
-            log_belief[rows] = self.updates.langevin(observations[rows], informed)
+            log_belief[rows] = self._langevin(observations[rows], informed)
             rows = rows[goes_on[rows]] + 1
         return log_prior, log_belief

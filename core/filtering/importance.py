@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..models.cvae import Cvae, Inputs
+from ..models.cvae import Cvae, Inputs, columns_of
 from .device import BatchRunner
 from .draws import Draws
 from .tables import Observations
@@ -23,10 +23,6 @@ class Likelihoods(NamedTuple):
     total: np.ndarray  # (T, K) log p(observation | state), up to a constant per row
     context: np.ndarray  # (T, K) the context's share of that
     familiarity: np.ndarray  # (T,) log p(value) under the state that explains it best
-
-
-def columns_of(observations: Observations) -> list[np.ndarray]:
-    return [getattr(observations, name) for name in Inputs._fields]
 
 
 class ImportanceSampler:

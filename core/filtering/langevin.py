@@ -19,10 +19,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..models.cvae import Cvae, Inputs
+from ..models.cvae import Cvae, Inputs, columns_of
 from .device import BatchRunner
 from .draws import Draws
-from .importance import columns_of
 from .tables import Observations
 
 STEPS = 50

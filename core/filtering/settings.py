@@ -26,7 +26,8 @@ METHODS = {
 }
 OF_THE_PAPER = tuple(METHODS)[:-1]
 CALIBRATED = ("nn", "hmmnn", "scale", "deepbayes", "kalman")
-BASELINES = (*CALIBRATED, "nn-clean")  # they share no update with gbf
+UNAIDED = ("nn-clean",)  # these take neither calibration nor the front end's evidence
+BASELINES = (*CALIBRATED, *UNAIDED)  # they share no update with gbf
 STRUCTURE_METHODS = {
     "neural-ekf": "learned dynamics in an extended Kalman filter",
     "pgdmm": "the physics-guided Deep Markov Model",

@@ -1,75 +1,63 @@
 """Each method's measurement update: observations in, log likelihoods out."""
 
-import copy
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ..models.cvae import Inputs
+from ..models.cvae import Inputs, columns_of
 from ..models.gaussian import GaussianCvae
 from ..models.model import Model
 from .bank import BankSampler
 from .device import BatchRunner
-from .importance import ImportanceSampler, Likelihoods, columns_of
-from .kalman import Kalman
+from .gpu import placed
+from .importance import ImportanceSampler, Likelihoods
 from .langevin import LangevinSampler
-from .recursion import Chain
-from .settings import CALIBRATED, METHODS, FilterSettings
+from .settings import METHODS, FilterSettings
 from .tables import Observations
 
-KALMAN_SCALE = 6.0  # from the state's mean to a log likelihood, before calibration
 ROWS_AT_ONCE = {"cpu": 512, "cuda": 8192}
 
 
 class Updates:
-    """A model's networks on a device, set up for one method."""
+    """A model's networks on a device, set up for one method when first used. None has a memory."""
 
     def __init__(self, model: Model, settings: FilterSettings, device: torch.device) -> None:
-        self._model, self._method, seed = model, settings.method, settings.seed
-        cvae = copy.deepcopy(model.cvae).to(device)
-        baselines = copy.deepcopy(model.baselines).to(device)
-        particles = settings.particle_count
-        own = particles if self._method in ("gbf", "cvae") else METHODS["gbf"].particles
-        # Every method relies on `gbf` to tell when an observation is unfamiliar.
-        self.gbf: Callable[[Observations], Likelihoods] = (
-            BankSampler(cvae, baselines.network)
-            if isinstance(cvae, GaussianCvae)
-            else ImportanceSampler(cvae, own, seed)
-        )
-        self.langevin = (
-            LangevinSampler(cvae, particles, seed) if self._method == "gbf-langevin" else None
-        )
+        self._model, self._settings, self._device = model, settings, device
+        self._cvae = placed(model.cvae, device)
 
-        def reader(head: Callable[[Inputs], Tensor]) -> Callable[[Observations], np.ndarray]:
-            run = BatchRunner(
-                lambda *columns: head(Inputs(*columns)),
-                device,
-                ROWS_AT_ONCE[device.type],
+    @cached_property
+    def gbf(self) -> Callable[[Observations], Likelihoods]:
+        """Every method relies on it to tell when an observation is unfamiliar."""
+        settings = self._settings
+        if isinstance(self._cvae, GaussianCvae):
+            return BankSampler(self._cvae, placed(self._model.baselines.network, self._device))
+        own = settings.method in ("gbf", "cvae")
+        particles = settings.particle_count if own else METHODS["gbf"].particles
+        return ImportanceSampler(self._cvae, particles, settings.seed)
+
+    @cached_property
+    def langevin(self) -> LangevinSampler:
+        return LangevinSampler(self._cvae, self._settings.particle_count, self._settings.seed)
+
+    @cached_property
+    def baseline(self) -> Callable[[Observations], np.ndarray]:
+        """(T, K) scores for a method among BASELINES, before any calibration."""
+        cvae, settings, method = self._cvae, self._settings, self._settings.method
+        if method in ("scale", "deepbayes"):
+            sampler = ImportanceSampler(
+                cvae, settings.particle_count, settings.seed, method == "scale"
             )
-            return lambda observations: run(*columns_of(observations)).astype(np.float64)
+            return lambda observations: sampler(observations).total
+        baselines = placed(self._model.baselines, self._device)
+        network = (method == "nn-clean" and baselines.clean) or baselines.network
 
-        if self._method in ("scale", "deepbayes"):
-            sampler = ImportanceSampler(cvae, particles, seed, bound=self._method == "scale")
-            self._scores: Callable[[Observations], np.ndarray] = lambda seen: sampler(seen).total
-        elif self._method == "kalman":
-            self._scores = reader(lambda inputs: cvae.digest(inputs) @ baselines.projection)
-        else:
-            network = (self._method == "nn-clean" and baselines.clean) or baselines.network
-            self._scores = reader(lambda inputs: network(cvae.features(inputs)))
+        def scores(*columns: Tensor) -> Tensor:
+            if method == "kalman":
+                return cvae.digest(Inputs(*columns)) @ baselines.projection
+            return network(cvae.features(Inputs(*columns)))
 
-    def reset(self, chain: Chain) -> None:
-        """The Kalman filter has a memory of its own."""
-        if self._method == "kalman":
-            self._kalman = Kalman(chain, self._model.baselines.information.double().numpy())
-
-    def baseline(self, observations: Observations, restart: np.ndarray) -> np.ndarray:
-        """(T, K) for a method among BASELINES, with whatever evidence the front end adds."""
-        scores = self._scores(observations)
-        if self._method not in CALIBRATED:
-            return scores
-        if self._method == "kalman":
-            scores = KALMAN_SCALE * self._kalman(scores, restart)
-        calibration = self._model.baselines.calibration[CALIBRATED.index(self._method)].numpy()
-        return scores / calibration[0] + calibration[1:] + observations.added
+        run = BatchRunner(scores, self._device, ROWS_AT_ONCE[self._device.type])
+        return lambda observations: run(*columns_of(observations)).astype(np.float64)

@@ -8,8 +8,8 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from ..evaluation.metrics import Tally
-from ..filtering.device import choose_device
 from ..filtering.filter import Filter
+from ..filtering.gpu import choose_device
 from ..filtering.recursion import Chain
 from ..filtering.settings import FilterSettings
 from ..models.card import describe_training

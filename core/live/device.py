@@ -1,7 +1,6 @@
 """What a driver offers, and how one is reached."""
 
 import importlib
-import sys
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -10,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import BeliefscopeError
 from ..progress import Progress, silent
 from ..streams.source import Hints, SourceInfo
 from .addresses import DRIVERS, domain_of, redacted, scheme_of
@@ -64,15 +62,6 @@ def discover(scheme: str) -> list[Found]:
     """`lsl` and `genicam` search the network, so they are for when the user has asked."""
     found: list[Found] = _driver(DRIVERS[scheme][0]).discover()
     return found
-
-
-def require(module: str, package: str) -> ModuleType:
-    """Import an optional driver's library."""
-    try:
-        return importlib.import_module(module)
-    except ImportError as error:
-        command = f'"{sys.executable}" -m pip install {package}'
-        raise BeliefscopeError(f"This source needs a driver. Run: {command}") from error
 
 
 def live_info(address: str, rate_hz: float, shape: tuple[int, ...], **facts: object) -> SourceInfo:

@@ -32,7 +32,7 @@ class LiveView:
         """Read the user's labels again."""
         capture, replay = self.capture, self._replay
         self.source = capture.pipeline.domain.adopt(capture.source, Hints())
-        device = capture.pipeline.filter.device_title
+        device = capture.pipeline.filter.device
         self._screen, self._replay = Screen(self.source, self.model, self.profile, device), None
         if replay:
             self._past().seek(replay.position_s)

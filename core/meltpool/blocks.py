@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import BeliefscopeError
-from ..filtering.device import choose_device
+from ..filtering.gpu import choose_device
 from ..filtering.tables import Flag, Observations
 from ..models.plan import TrainingPlan
 from ..models.training import Examples

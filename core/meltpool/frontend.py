@@ -17,6 +17,7 @@ from torch.nn.functional import adaptive_avg_pool1d, adaptive_avg_pool2d
 
 from ..errors import BeliefscopeError
 from ..filtering.device import BatchRunner
+from ..filtering.gpu import OnDevice
 from ..filtering.tables import MISSING, Conditions, Flag, Observations
 from ..streams.source import SourceInfo
 from .camera import CROP_COLUMNS, CROP_ROWS, HEAD_AT, Camera
@@ -79,7 +80,7 @@ class MeltPoolFrontEnd:
         self._camera, self._usual, self._info, self._device = camera, usual, info, device
         self._next = start  # the index of the first frame that is held
         self._held: np.ndarray | None = None
-        self._run: BatchRunner | None = None
+        self._run: OnDevice[BatchRunner] | None = None
         self.latest_s, self.conditions = start / info.rate_hz, Conditions.empty()
         self._broken = False  # by a gap, since the last window
         images = 1 + (camera.window > 1)
@@ -144,7 +145,7 @@ class MeltPoolFrontEnd:
             (0, self._values + DETAILS + 2 + 2 * self._bands + 9 + SCENE**2), np.float32
         )
         if count:
-            result = self._runner(frames)(frames.reshape(count, -1))
+            result = self._runner(frames).run(lambda run: run(frames.reshape(count, -1)))
         time_s = (self._next + window * np.arange(count) + (window - 1) / 2) / self._info.rate_hz
         self._next += len(frames)
         self.latest_s = self._next / self._info.rate_hz
@@ -167,7 +168,7 @@ class MeltPoolFrontEnd:
         )
         return self._usual.apply(raw, self._camera) if self._usual else raw
 
-    def _runner(self, frames: np.ndarray) -> BatchRunner:
+    def _runner(self, frames: np.ndarray) -> OnDevice[BatchRunner]:
         """Made for the first frames, which say what a bare rate does not."""
         if not self._run:
             self._shape, self._dtype, trained = (
@@ -180,9 +181,14 @@ class MeltPoolFrontEnd:
             seen = replace(self._info, frame_shape=self._shape, bit_depth=bits)
             self._foreign = self._camera.mismatch(seen)
             self._level = self._camera.level_at(bits)
-            batch = PIXELS_AT_ONCE[self._device.type] // (frames[0].size * self._camera.window)
+            pixels = frames[0].size * self._camera.window
             dtype = torch.from_numpy(np.empty(0, frames.dtype)).dtype
-            self._run = BatchRunner(self._measure, self._device, max(batch, 1), dtype)
+
+            def build(device: torch.device) -> BatchRunner:
+                batch = max(PIXELS_AT_ONCE[device.type] // pixels, 1)
+                return BatchRunner(self._measure, device, batch, dtype)
+
+            self._run = OnDevice(build, self._device)
         if (frames.shape[1:], frames.dtype) != (self._shape, self._dtype):
             raise BeliefscopeError("The frames have changed in size or type midway.")
         return self._run

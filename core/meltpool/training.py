@@ -8,7 +8,7 @@ import torch
 
 from ..errors import BeliefscopeError
 from ..evaluation.metrics import Tally, ranking_scores
-from ..filtering.device import choose_device
+from ..filtering.gpu import choose_device
 from ..filtering.recursion import Chain
 from ..filtering.tables import Estimates, Flag
 from ..models.card import describe_training

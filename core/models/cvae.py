@@ -12,6 +12,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -39,11 +40,15 @@ class Inputs(NamedTuple):
 
     @classmethod
     def of(cls, observations: Observations) -> "Inputs":
-        return cls(*(torch.from_numpy(getattr(observations, name)) for name in cls._fields))
+        return cls(*map(torch.from_numpy, columns_of(observations)))
 
     def widened(self) -> "Inputs":
         """To go with latents of shape (T, K, S, K + Z)."""
         return Inputs(*(column[:, None, None] for column in self))
+
+
+def columns_of(observations: Observations) -> list[np.ndarray]:
+    return [getattr(observations, name) for name in Inputs._fields]
 
 
 class Tuning(NamedTuple):

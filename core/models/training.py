@@ -63,14 +63,13 @@ class Trainer:
         usable = allowed & (examples.state >= 0) & (observations.flag == Flag.NONE)
         chances = row_chances(examples, usable, chain)
         self._columns = [column.to(device) for column in Inputs.of(observations)]
-        drawn = np.bincount(examples.state.clip(0), chances, self._states)
         self._labels, self._cumulative, self._log_priors, self._log_drawn = (
             torch.from_numpy(array).to(device)
             for array in (
                 examples.state,
                 chances.cumsum(),
                 row_priors(examples, chances, chain),
-                np.log(drawn + 1e-6).astype(np.float32),
+                log_drawn(examples, chances, chain).astype(np.float32),
             )
         )
         self._device, self._task, self._progress = device, task, progress
@@ -173,13 +172,17 @@ def row_chances(examples: Examples, usable: np.ndarray, chain: Chain) -> np.ndar
     return chances / chances.sum()
 
 
+def log_drawn(examples: Examples, chances: np.ndarray, chain: Chain) -> np.ndarray:
+    """(K,) each state's share of the rows that are drawn."""
+    return np.log(np.bincount(examples.state.clip(0), chances, len(chain.log_initial)) + 1e-6)
+
+
 def row_priors(examples: Examples, chances: np.ndarray, chain: Chain) -> np.ndarray:
     """(T, K) the prior that each row would get from the label before it, as rows are drawn.
 
     With this added to its output, the network learns only what the chain does not already say.
     """
-    drawn = np.bincount(examples.state.clip(0), chances, len(chain.log_initial))
-    log_priors = np.tile(np.log(drawn + 1e-6), (len(chances), 1))
+    log_priors = np.tile(log_drawn(examples, chances, chain), (len(chances), 1))
     previous = np.roll(examples.state, 1)
     follows = (previous >= 0) & ~examples.observations.restart
     log_priors[follows] += chain.log_transition[previous[follows]] - chain.log_initial

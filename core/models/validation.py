@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from scipy.optimize import minimize
 
-from ..filtering.device import choose_device
 from ..filtering.filter import Filter
+from ..filtering.gpu import choose_device
 from ..filtering.recursion import backward, forward
 from ..filtering.settings import CALIBRATED, FilterSettings
 from ..filtering.smoothing import smooth
@@ -107,7 +107,7 @@ def least_familiarity(judges: Sequence[Model], recordings: Sequence[Recording]) 
     scores = []
     for judge, recording in zip(judges, recordings, strict=True):
         rows = (recording.state >= 0) & (recording.observations.flag == Flag.NONE)
-        sampler = Filter(judge, FilterSettings(device="cpu")).updates.gbf
+        sampler = Filter(judge, FilterSettings(device="cpu")).likelihoods
         scores.append(sampler(recording.observations).familiarity[rows])
     margin = FAMILIAR_MARGIN * judges[0].cvae.shape.values
     return float(np.quantile(np.concatenate(scores), FAMILIAR_QUANTILE)) - margin

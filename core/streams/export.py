@@ -1,23 +1,31 @@
 """Saving a run as its pair of files, without ever replacing anything else."""
 
 import csv
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, TextIO
 
+import h5py
 import numpy as np
 
 from ..errors import BeliefscopeError
-from ..files import replacing
+from ..files import replacing, starts_with
 from ..filtering.tables import Flag
-from .runfile import Run, read_head, write_run
+from .runfile import NOTE, Run, read_head, write_run
 from .source import Source, fingerprint
 
 HEADER = ("time_s", "state", "set", "flag", "truth")
 ROWS_AT_ONCE = 2**15
 
 
-def claim_outputs(source: Source, folder: Path, stem: str) -> tuple[Path, Path]:
-    """The paths of the CSV and the run file. They may hold an earlier result for this source."""
+def claim_outputs(source: Source, folder: Path, stem: str, opened: str) -> tuple[Path, Path]:
+    """The paths of the CSV and the run file. They may hold an earlier result for this source,
+    unless that is the very file that it was `opened` by."""
     table, run_file = folder / f"{stem}.csv", folder / f"{stem}.h5"
+    if Path(opened).resolve() in (table.resolve(), run_file.resolve()):
+        raise BeliefscopeError(f"The result would replace {opened}. Choose another folder.")
     if run_file.exists():
         earlier = read_head(run_file)
         if (
@@ -35,13 +43,25 @@ def claim_outputs(source: Source, folder: Path, stem: str) -> tuple[Path, Path]:
 
 
 def is_estimates_table(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(64).startswith((",".join(HEADER).encode(), b"time_s,flag,"))
+    return starts_with(path, (",".join(HEADER).encode(), b"time_s,flag,"))
 
 
-def export(run: Run, table: Path, run_file: Path) -> None:
-    write_run(run, run_file)
-    with replacing(table) as draft, draft.open("w", newline="", encoding="utf-8") as file:
+@contextmanager
+def pair(table: Path, run_file: Path) -> Iterator[tuple[h5py.File, TextIO]]:
+    """The two files, open. However it is stopped, a table is never left beside another's run."""
+    with replacing(table) as text_draft, replacing(run_file) as draft:
+        with (
+            h5py.File(draft, "w") as store,
+            text_draft.open("w", newline="", encoding="utf-8") as text,
+        ):
+            yield store, text
+        table.unlink(missing_ok=True)
+
+
+def export(run: Run, table: Path, run_file: Path, note: Mapping[str, Any] | None = None) -> None:
+    with pair(table, run_file) as (store, file):
+        write_run(store, run)
+        store.attrs[NOTE] = json.dumps(note or {})
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow([*HEADER, *(f"p_{state}" for state in run.estimates.states)])
         names = np.array([*run.estimates.states, ""])  # -1 is no state

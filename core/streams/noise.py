@@ -1,5 +1,6 @@
 """Random signals addressed by position, so that a stretch is the same however it is read."""
 
+import math
 import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -30,6 +31,11 @@ class Randomness:
         ]
         return np.concatenate(blocks)[start - first * BLOCK : stop - first * BLOCK]
 
+    def like(self, samples: np.ndarray, start: int) -> np.ndarray:
+        """A draw for each value of these samples, whose first is sample `start`."""
+        first = start * math.prod(samples.shape[1:])
+        return self.white(first, first + samples.size).reshape(samples.shape)
+
     def smooth(self, time_s: np.ndarray, knots_hz: float) -> np.ndarray:
         """A Gaussian process of unit variance that eases from one draw to the next."""
         position = time_s * knots_hz
@@ -51,6 +57,12 @@ class NoiseKind:
     maximum: float
     # (samples, level, randomness, the first sample's index, rate in Hz) -> spoilt samples
     spoil: Callable[[np.ndarray, float, Randomness, int, float], np.ndarray]
+
+
+def add_white(
+    samples: np.ndarray, level: float, random: Randomness, start: int, _: float
+) -> np.ndarray:
+    return samples + np.float32(level) * random.like(samples, start)
 
 
 @dataclass(frozen=True)

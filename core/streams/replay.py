@@ -41,7 +41,7 @@ class Replay:
         self.source, self.model, self._witness = source, model, witness
         self._pipeline = Pipeline(model, source.info, settings)
         self.profile = self._pipeline.profile
-        self._screen = Screen(source, model, self.profile, self._pipeline.filter.device_title)
+        self._screen = Screen(source, model, self.profile, self._pipeline.filter.device)
         self._labels = self._screen.labels
         self._settings, self._span_s = settings, self.profile.span_s
         self._noise: Mapping[str, float] = {}

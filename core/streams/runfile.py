@@ -15,7 +15,6 @@ import h5py
 import numpy as np
 
 from ..errors import BeliefscopeError
-from ..files import replacing
 from ..filtering.settings import FilterSettings
 from ..filtering.tables import Conditions, Estimates
 from .events import Event
@@ -23,6 +22,7 @@ from .source import SourceInfo, nowhere
 
 FORMAT = 1
 MARK = "beliefscope_run"  # the attribute that holds the format's version
+NOTE = "note"  # and the one in which a batch keeps what it needs to resume
 COUNTS = ("length", "estimates", "conditions", "events", "gaps", "files")  # in `committed`
 EVENT = np.dtype([("time_s", "<f8"), ("stop_s", "<f8"), ("kind", "S16"), ("text", "S240")])
 TABLES = ("position", "estimates", "truth", "conditions", "events", "captured")  # of Run
@@ -57,6 +57,7 @@ class Head(NamedTuple):
     source_fingerprint: str
     captured: bool
     facts: dict[str, Any]  # the rest
+    note: dict[str, Any]
 
 
 def write_head(file: h5py.File, run: Run) -> None:
@@ -69,13 +70,12 @@ def write_head(file: h5py.File, run: Run) -> None:
     group.attrs.update(states=run.estimates.states, smoothed=run.estimates.smoothed)
 
 
-def write_run(run: Run, path: Path) -> None:
-    with replacing(path) as draft, h5py.File(draft, "w") as file:
-        write_head(file, run)
-        file["estimates"].update(run.estimates.columns())
-        file["conditions"].update(run.conditions.columns())
-        file["truth"] = run.truth.astype(np.int16)
-        file.create_dataset("position", data=run.position, compression="gzip", compression_opts=1)
+def write_run(file: h5py.File, run: Run) -> None:
+    write_head(file, run)
+    file["estimates"].update(run.estimates.columns())
+    file["conditions"].update(run.conditions.columns())
+    file["truth"] = run.truth.astype(np.int16)
+    file.create_dataset("position", data=run.position, compression="gzip", compression_opts=1)
 
 
 def is_run_file(path: Path) -> bool:
@@ -95,7 +95,13 @@ def read_head(path: str | Path) -> Head | None:
         source, known = facts.pop("source"), facts.pop("source_fingerprint")
         rows = committed(file).get("estimates", len(file["estimates/time_s"]))
         facts |= {"estimates": rows, "smoothed": bool(file["estimates"].attrs["smoothed"])}
-        return Head(source, known, "capture" in file, facts | {"events": read_events(file)})
+        return Head(
+            source,
+            known,
+            "capture" in file,
+            facts | {"events": read_events(file)},
+            json.loads(file.attrs.get(NOTE, "{}")),
+        )
 
 
 @contextmanager

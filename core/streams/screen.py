@@ -9,6 +9,7 @@ import torch
 from ..domains import Profile, get_domain
 from ..evaluation.matching import truth_at
 from ..evaluation.metrics import Tally
+from ..filtering.gpu import device_title
 from ..filtering.tables import Estimates, Observations
 from ..models.cvae import Inputs
 from ..models.model import Model
@@ -53,7 +54,9 @@ class Marks:
 
 
 class Screen:
-    def __init__(self, source: Source, model: Model, profile: Profile, device: str) -> None:
+    def __init__(
+        self, source: Source, model: Model, profile: Profile, device: torch.device
+    ) -> None:
         self._source, self._model, self._profile, self._device = source, model, profile, device
         self._domain = get_domain(model.domain)
         self.labels: Labels | None = self._domain.labels(source, model)
@@ -95,7 +98,7 @@ class Screen:
             warming_up=False,
             finished=False,
             lag_s=position_s - estimates.time_s[-1] if len(estimates) else math.nan,
-            device=self._device,
+            device=device_title(self._device),
         )
 
     @torch.inference_mode()

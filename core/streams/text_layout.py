@@ -136,7 +136,9 @@ def _header(
 def _kind(cell: str) -> str:
     if cell.casefold() in MISSING:
         return ""
-    return "number" if is_number(cell) else "clock" if CLOCK.fullmatch(cell) else "text"
+    # So that a column written like this is refused by its value, and not passed over as text.
+    plain = re.sub(r"^−|^\((?=.*\)$)|(?<=\d)[-)]$", "", cell)
+    return "number" if is_number(plain) else "clock" if CLOCK.fullmatch(cell) else "text"
 
 
 def _commonest_kind(column: tuple[str, ...]) -> str:

@@ -7,7 +7,6 @@ dynamics are replayed from the smoothed states with the inputs alone, over a hor
 and learn to reproduce the measurements.
 """
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
@@ -17,6 +16,7 @@ import torch
 from scipy.linalg import block_diag
 from torch import Tensor, nn
 
+from ..machine import cores
 from ..models.optimise import optimise
 from ..progress import Progress
 from .dynamics import Dynamics, Size
@@ -98,7 +98,7 @@ class NeuralEkf(nn.Module):
             padded = np.pad(y, ((0, len(u) - len(y)), (0, 0)), constant_values=np.nan)
             return _moments(smoothed(system, self.settled(system, u, y), u, padded)[0])
 
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
+        with ThreadPoolExecutor(cores()) as pool:
             return Moments(*map(np.array, zip(*pool.map(one, inputs, measured), strict=True)))
 
     def fit(

@@ -9,7 +9,7 @@ from scipy.signal import lfilter
 from ..errors import BeliefscopeError
 from ..filtering.tables import Flag
 from ..progress import Progress, silent
-from ..streams.noise import Noise, NoiseKind, Randomness
+from ..streams.noise import Noise, NoiseKind, add_white
 from ..streams.source import Source, fingerprint
 from .ekf import NeuralEkf
 from .examples import Moments
@@ -21,16 +21,7 @@ SAMPLES_AT_ONCE = 2**14
 MOST_DOUBT, MOST_RESIDUAL, MEMORY = 2e3, 0.5, 0.02  # the second is a share of the RMS in training
 
 
-def _white(
-    samples: np.ndarray, level: float, draws: Randomness, start: int, _: float
-) -> np.ndarray:
-    width = samples.shape[1]
-    return samples + level * draws.white(start * width, start * width + samples.size).reshape(
-        -1, width
-    )
-
-
-NOISE_KINDS = (NoiseKind("white", "Sensor noise", "of the RMS", 1.0, _white),)
+NOISE_KINDS = (NoiseKind("white", "Sensor noise", "of the RMS", 1.0, add_white),)
 
 
 class Flagger:

@@ -7,7 +7,6 @@ Channels are taken one at a time, which is exact since their noises are independ
 inverted, no jitter is added, and a missing sample (NaN) is simply left out.
 """
 
-import os
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
@@ -15,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import jit
+from ..machine import cores
 from .transition import Network, complete, linearise, trace_size
 
 GRID = 32  # the matrices are linearised in the parameters at the nearest multiple of 1 / GRID
@@ -91,7 +91,7 @@ def filtered_batch(
     system: System, prior: Belief, inputs: Iterable[np.ndarray], measured: Iterable[np.ndarray]
 ) -> list[Track]:
     """Separate sequences from one prior, shared among the cores."""
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(cores()) as pool:
         return list(pool.map(lambda u, y: filtered(system, prior.copy(), u, y), inputs, measured))
 
 

@@ -1,16 +1,16 @@
 """A record's estimated motion, and its pair of files."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-import h5py
 import numpy as np
 
-from ..files import replacing
 from ..filtering.tables import Flag
-from ..streams.runfile import FORMAT, MARK
+from ..streams.export import pair
+from ..streams.runfile import FORMAT, MARK, NOTE
 from ..streams.source import SourceInfo
 
 ROWS_AT_ONCE = 2**12
@@ -33,18 +33,19 @@ class Motion:
         column = self.names.index(name)
         return self.mean[:, column], self.deviation[:, column]
 
-    def export(self, table: Path, run_file: Path) -> None:
-        with replacing(run_file) as draft, h5py.File(draft, "w") as store:
+    def export(self, table: Path, run_file: Path, note: Mapping[str, Any] | None = None) -> None:
+        with pair(table, run_file) as (store, file):
             description = json.dumps({"source": asdict(self.source), **self.facts})
-            store.attrs.update({MARK: FORMAT, "description": description})
+            store.attrs.update(
+                {MARK: FORMAT, "description": description, NOTE: json.dumps(note or {})}
+            )
             group = store.create_group("estimates")
             group.attrs.update(names=self.names, units=self.units, smoothed=self.smoothed)
             group.update(
                 {key: getattr(self, key) for key in ("time_s", "flag", "mean", "deviation")}
             )
-        words = np.array([flag.word for flag in Flag], object)
-        layout = "%.6f,%s" + ",%.6g,%.3g" * len(self.names) + "\n"
-        with replacing(table) as draft, draft.open("w", newline="", encoding="utf-8") as file:
+            words = np.array([flag.word for flag in Flag], object)
+            layout = "%.6f,%s" + ",%.6g,%.3g" * len(self.names) + "\n"
             print("time_s,flag", *(f"{name},{name}_sd" for name in self.names), sep=",", file=file)
             for start in range(0, len(self.time_s), ROWS_AT_ONCE):
                 rows = slice(start, start + ROWS_AT_ONCE)

@@ -18,7 +18,7 @@ from .model import StructureModel
 from .record import Record
 from .rig import EVERY, SWAY, Rig, frame_at
 from .scene import HORIZON, SPAN, Knobs, Rows, Scene
-from .setup import NOISE, RESPONSES, USUAL
+from .setup import NOISE, USUAL
 
 HISTORY, SEGMENT = 1024, 256  # samples that are kept, and in each piece of a spectrum
 LEAST_MODAL_KG, HIGHEST_HZ = 20, 25  # of a mode that shaking stirs
@@ -135,14 +135,12 @@ class Playback:
         inputs, felt = np.split(
             (clean - self.model.sensors.offsets) / self.model.sensors.scales, [1], axis=1
         )
-        draws = Randomness((self.knobs.seed,)).white(
-            start * len(RESPONSES), self._done * len(RESPONSES)
-        )
+        draws = Randomness((self.knobs.seed,)).like(felt, start)
         time_s = np.arange(start, self._done) / self.rate_hz
         return _Feed(
             time_s,
             inputs,
-            felt + NOISE * draws.reshape(felt.shape),
+            felt + NOISE * draws,
             np.column_stack([*truth.values()]),
         )
 

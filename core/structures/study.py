@@ -1,6 +1,5 @@
 """The paper's two studies of the frame: their data, and the training of the shipped models."""
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -10,6 +9,7 @@ import numpy as np
 from scipy.stats import qmc
 from threadpoolctl import threadpool_limits
 
+from ..machine import cores
 from ..models.plan import TrainingPlan
 from ..progress import Progress, silent
 from .model import StructureModel
@@ -47,7 +47,7 @@ def records_of(study: str, split: str, progress: Progress = silent) -> list[Reco
 
     records: list[Record] = []
     # The matrices are too small for BLAS to share out, so each core takes a run of its own.
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(os.cpu_count()) as pool:
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(cores()) as pool:
         try:
             for record in pool.map(run, runs):
                 records.append(record)

@@ -125,7 +125,11 @@ def test_one_bad_record_in_a_folder_does_not_stop_the_rest(cli, tmp_path):
 
     assert "holds no ECG in II. No beats" in cli("analyze in --out out", fails=True)
 
-    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["b.csv", "b.h5"]
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == [
+        "b.csv",
+        "b.h5",
+        "summary.csv",
+    ]
 
 
 def test_gaps_are_reported_and_a_patients_name_is_not(cli, tmp_path):
@@ -146,7 +150,7 @@ def test_gaps_are_reported_and_a_patients_name_is_not(cli, tmp_path):
     [
         ("info nothing.hea", "does not exist"),
         ("info notes.txt", "holds no ECG"),
-        ("info demo:nothing", "The demos are demo:ecg"),
+        ("info demo:nothing", "The demos are demo:frame, demo:ecg"),
         ("analyze demo:ecg", "--out"),
         ("analyze . --out x", "holds no recording"),
         ("analyze demo:ecg --out notes.txt", "Cannot write"),

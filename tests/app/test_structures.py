@@ -53,7 +53,7 @@ def test_simulate_then_analyze(cli, suffix):
         np.testing.assert_allclose(
             file["estimates/mean"][:, column], table["joint16_y_displacement"], rtol=1e-5
         )
-    assert "is not an earlier result" in cli(f"analyze shake.{suffix} --out .", fails=True)
+    assert "would replace" in cli(f"analyze shake.{suffix} --out .", fails=True)
 
 
 def test_a_users_record_is_trained_on_analysed_and_shown(cli, windows, opened, tmp_path):

@@ -15,6 +15,7 @@ from core.ecg.frontend import Networks
 from core.ecg.resampling import RATE_HZ, resample
 from core.ecg.scoring import LEARNING_S
 from core.evaluation.matching import match
+from core.filtering.gpu import CPU
 from tests.support import whole
 
 NETWORK = Networks.of(load_model()).detector
@@ -23,7 +24,7 @@ NETWORK = Networks.of(load_model()).detector
 def ours(samples):
     edges = (BeatFinder.before, BeatFinder.after)
     signal = np.pad(resample(samples.T, 360), ((0, 0), edges), constant_values=np.nan)
-    return BeatFinder(NETWORK, 0).find(signal, -BeatFinder.before)[0][:, 0] / RATE_HZ
+    return BeatFinder(NETWORK, 0, CPU).find(signal, -BeatFinder.before)[0][:, 0] / RATE_HZ
 
 
 DETECTORS = {

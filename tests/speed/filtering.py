@@ -8,6 +8,7 @@ import torch
 from core import FilterSettings, load_model
 from core.ecg.simulator import SimulatedEcg
 from core.filtering.filter import Filter
+from core.filtering.gpu import choose_device, device_title
 from tests.reference import PlainAlgorithm1
 from tests.speed import median_seconds
 from tests.support import observe, whole
@@ -29,7 +30,7 @@ def measure(model, device, observations):
         "gbf, half an hour at once": per_row("gbf", 2250, 2250, 7),
         "gbf, a day at once": per_row("gbf", count, count, 3),
     }
-    print(f"\n{Filter(model, settings).device_title}, {torch.get_num_threads()} threads")
+    print(f"\n{device_title(choose_device(settings.device))}, {torch.get_num_threads()} threads")
     for name, seconds in times.items():
         print(f"{name:<28}{seconds * 1e6:>12,.2f} us per beat{baseline / seconds:>12,.1f}x")
 

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 
 from core import FilterSettings, Pipeline, load_model
+from core.filtering.gpu import device_title
 from core.meltpool.simulator import SimulatedBuild
 from tests.speed import median_seconds
 
@@ -16,7 +17,7 @@ def main():
     print(f"copying the frames once, for scale: {1 / floor:,.0f} frames/s")
     for device in ["cpu"] + ["cuda"] * torch.cuda.is_available():
         pipeline = Pipeline(model, build.info, FilterSettings(device=device))
-        print(f"{pipeline.filter.device_title}, {torch.get_num_threads()} threads")
+        print(f"{device_title(pipeline.filter.device)}, {torch.get_num_threads()} threads")
         for size, count in ((16, 4000), (400, 32_000), (16_000, len(frames))):
             chunks = np.split(frames[:count], count // size)
             seconds = median_seconds(lambda p=pipeline, c=chunks: [p.feed(each) for each in c], 3)

@@ -69,7 +69,7 @@ def test_a_missing_driver_gives_the_command_that_installs_it(address, module, mo
 
     lsl._library.cache_clear()
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(BeliefscopeError, match=r"-m pip install (pylsl|pyserial|harvesters)$"):
+    with pytest.raises(BeliefscopeError, match=r'-m pip install "(pylsl|pyserial|harvesters)"$'):
         connect(address, Hints())
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from core import BeliefscopeError, analyze, open_source
 from core.errors import UnknownRateError
-from core.inputs import expand_folders
+from core.inputs import recordings_in
 from core.streams.source import chunks
 from tests.support import simulated, whole
 
@@ -218,4 +218,4 @@ def test_a_folders_other_text_files_are_not_taken_for_recordings(tmp_path):
         "time_s,state,set,flag,truth,p_N\n1.0,N,N,,,1.0\n2.0,N,N,,,1.0\n"
     )
     (tmp_path / "README.txt").write_text("Recorded on ward 7.\n")
-    assert expand_folders([str(tmp_path)]) == [str(tmp_path / "a.csv")]
+    assert recordings_in([str(tmp_path)]) == [(str(tmp_path / "a.csv"), str(tmp_path))]

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from core import BeliefscopeError, FilterSettings, analyze
 from core.ecg.simulator import SimulatedEcg
 from core.filtering import importance
-from core.filtering.device import BatchRunner, choose_device
+from core.filtering.device import BatchRunner
 from core.filtering.filter import Filter
+from core.filtering.gpu import choose_device
 from core.filtering.settings import METHODS
 from core.meltpool.simulator import SimulatedBuild
 from tests.support import causal, dreamt, observe, simulated

@@ -17,7 +17,7 @@ from core.filtering.settings import BASELINES, METHODS
 from core.meltpool.simulator import SimulatedBuild
 from core.models.cvae import CvaeShape
 from core.models.gaussian import GaussianCvae
-from core.streams.runfile import write_run
+from core.streams.export import export
 from tests.support import dreamt, observe, simulated
 
 
@@ -121,7 +121,11 @@ def test_an_edited_matrix_gives_the_prior_and_is_kept_in_the_run_file(model, bea
     found = Filter(model, settings).step(beats[10:20])
 
     np.testing.assert_allclose(found.prior[1:], found.belief[:-1] @ weights / 4, atol=1e-5)
-    write_run(analyze(open_source("demo:holter"), model, settings), tmp_path / "run.h5")
+    export(
+        analyze(open_source("demo:holter"), model, settings),
+        tmp_path / "run.csv",
+        tmp_path / "run.h5",
+    )
     assert read_run(tmp_path / "run.h5").settings.transition == settings.transition
     assert settings.title == "gbf with edited transitions"
     for wrong in ([[1, 0], [0, 1]], [[1, 2]], [[0]], [[np.nan]], [[2, -1], [0, 1]]):

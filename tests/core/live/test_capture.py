@@ -98,7 +98,7 @@ def test_a_recording_is_never_overwritten(model, tmp_path):
     with pytest.raises(BeliefscopeError, match="never overwritten"):
         Capture(Playback(ECG), model, out=path)
     with pytest.raises(BeliefscopeError, match="not an earlier result"):
-        claim_outputs(open_source(path), tmp_path, "a")
+        claim_outputs(open_source(path), tmp_path, "a", "")
     assert path.read_bytes() == before
 
 

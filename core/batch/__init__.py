@@ -1,0 +1,1 @@
+"""Analysing many recordings into one folder of results."""
