@@ -11,7 +11,6 @@ from .filtering.settings import UNAIDED, FilterSettings
 from .filtering.smoothing import smooth
 from .filtering.tables import Estimates, Observations
 from .models.model import Model
-from .streams.gaps import NO_GAPS
 from .streams.noise import Noise
 from .streams.source import Source, SourceInfo
 
@@ -61,7 +60,7 @@ class Pipeline:
 
     def observe(self, source: Source, stop: int) -> Observations:
         """Take the source's samples, and its gaps, up to `stop`."""
-        pieces = list(getattr(source, "gaps", NO_GAPS).split(self.fed, stop))
+        pieces = list(source.gaps.split(self.fed, stop))
         return Observations.join(
             [
                 self.skip(last - first)

@@ -61,10 +61,8 @@ def with_gaps(signals: Signals, stored: np.ndarray, placed: np.ndarray) -> Signa
     return replace(signals, frames=int(placed[-1] + lengths[-1]), read=read)
 
 
-class EcgSource:
+class EcgSource(Source):
     """Leads that are slower than the fastest are interpolated to its rate. Any thread may read."""
-
-    position: np.ndarray | None = None
 
     def __init__(self, path: Path, signals: Signals, hints: Hints) -> None:
         self._path, self._signals, self._lock = path, signals, threading.Lock()
@@ -82,6 +80,7 @@ class EcgSource:
                 + (f"To use one of {', '.join(names)}, give --lead." if signals.named else "")
             )
         gains, notes = {}, set()
+        check_rate(signals.frame_hz * max(signals.channels[index].per_frame for index in chosen))
         for index in chosen[: MOST_LEADS + 1]:
             unit = hints.unit or signals.channels[index].unit
             swing = self._swing(index)
@@ -158,14 +157,14 @@ class EcgSource:
         return float(np.median(swings)) if swings else 0.0
 
 
-class SomeLeads:
+class SomeLeads(Source):
     """Chosen leads of a source that is not a file."""
 
-    position: np.ndarray | None = None
+    whole: Source
 
     def __init__(self, whole: Source, wanted: str) -> None:
         self.whole, self.labels, names = whole, whole.labels, whole.info.channels
-        self.diary = getattr(whole, "diary", ())
+        self.diary, self.gaps = whole.diary, whole.gaps
         self._columns = choose_leads(names, wanted, whole.info.address)
         channel = ", ".join(names[column] for column in self._columns)
         self.info = replace(whole.info, channel=channel, frame_shape=(len(self._columns),))

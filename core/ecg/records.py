@@ -27,6 +27,14 @@ def read_wfdb(path: Path, hints: Hints) -> Signals:
             "order mark and LF or CRLF line ends, and starts like: 100 2 360 650000"
         ) from None
 
+    if isinstance(header, wfdb.SingleSegmentHeader):
+        if header.n_signals != len(header.signals):
+            raise BeliefscopeError(
+                f"{path} claims {header.n_signals} signals and describes {len(header.signals)}."
+            )
+        if any(signal.samples_per_frame > 2**16 for signal in header.signals):
+            raise BeliefscopeError(f"{path} claims more than 65,536 samples in a frame.")
+
     def read(channels: list[int], first: int, last: int | None) -> Sequence[np.ndarray]:
         record = wfdb.read_record(
             path, layout="expanded", start=first, stop=last, channels=channels

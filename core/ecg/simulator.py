@@ -5,7 +5,7 @@ import numpy as np
 from ..jit import jit
 from ..spans import within
 from ..streams.noise import Noise, Randomness
-from ..streams.source import Labels, SourceInfo
+from ..streams.source import Source, SourceInfo
 from .classes import AF, FLUTTER
 from .noise import NOISE_KINDS
 from .rhythms import Beat, Heart, Script, perform, random_script
@@ -15,14 +15,12 @@ WAVES = 10  # at most, in one beat
 T_WAVE_S = 0.17  # later waves are repolarisation, and move with the heart rate
 
 
-class SimulatedEcg:
+class SimulatedEcg(Source):
     """A source that renders any stretch on demand, the same way every time.
 
     `seed` picks the patient and, unless `script` gives them, the episodes. With `varied` the
     patient may have any rate, lead and conduction; without, they look like a textbook's II and V1.
     """
-
-    position: np.ndarray | None = None
 
     def __init__(
         self,
@@ -42,7 +40,7 @@ class SimulatedEcg:
         self._gain = 1 + 0.05 * np.sin(2 * np.pi * 0.23 * self._times)
         self._noise = Noise(NOISE_KINDS, {"white": 0.006, "wander": 0.04}, seed + 1)
         self._atria = Randomness((seed,)).branch("fibrillation")
-        self.labels: Labels | None = played.labels
+        self.labels = played.labels
         self._quivering = [played.episodes[name] for name in (AF, FLUTTER)]
         self.info = SourceInfo(
             kind="ecg",

@@ -31,4 +31,4 @@ def open_review(
     run = read_run(address) if is_run_file(Path(address)) else None
     if not run or run.noise or run.captured or run.source.channel != source.info.channel:
         run = analyze(source, load_model(model), settings, progress=progress, on_partial=on_partial)
-    return Review(run, Journal(fingerprint(source)), getattr(source, "diary", ()))
+    return Review(run, Journal(fingerprint(source)), source.diary)

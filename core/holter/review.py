@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -73,9 +74,10 @@ class Review:
         self._chain = Chain(*map(np.array, run.chain))
         self._base = run.estimates if run.estimates.smoothed else smooth(self._chain, run.estimates)
         self._adaptation, self._shapes = Adaptation(self._base), find_shapes(self._base)
-        self._entries = journal.entries() if journal else []
         self._learnt: tuple[bytes, np.ndarray] | None = None
-        self.refresh()
+        with journal.applying() if journal and journal.path.exists() else nullcontext():
+            self._entries = journal.entries() if journal else []
+            self.refresh()
 
     @property
     def stale(self) -> bool:

@@ -6,16 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from ..streams.gaps import Gaps
-from ..streams.source import Labels, SourceInfo
+from ..streams.source import Source, SourceInfo
 from .capture_file import CaptureFile
 from .ring import Ring
 
 
-class LiveSource:
+class LiveSource(Source):
     """The latest samples come from memory, and earlier ones from the recording, if there is one."""
 
-    labels: Labels | None = None
-    position: np.ndarray | None = None
     file: CaptureFile | None = None
 
     def __init__(
@@ -25,7 +23,7 @@ class LiveSource:
         self.gaps = _Absent(self, ring)
 
     @property
-    def info(self) -> SourceInfo:
+    def info(self) -> SourceInfo:  # type: ignore[override]
         return replace(self._info, samples=self._ring.head, live=True)
 
     def read(self, start: int, stop: int) -> np.ndarray:

@@ -58,6 +58,7 @@ class Annotations:
         """Our HDF5 layout's `labels`, and their `states`."""
         if labels.shape != (self._frames,):
             raise BeliefscopeError(f"It has {labels.shape} labels for {self._frames} frames.")
+        labels = labels[()]
         listed = re.split(r"[,|\s]+", states) if isinstance(states, str) else states
         names = dict(enumerate(s.decode() if isinstance(s, bytes) else str(s) for s in listed))
         for value in np.unique(labels).tolist():
@@ -68,6 +69,7 @@ class Annotations:
         """Without layer numbers, each height is a layer, counted from 1."""
         if xyz.shape != (self._frames, 3):
             raise BeliefscopeError(f"It has {xyz.shape} positions for {self._frames} frames.")
+        xyz = xyz[()]  # a dataset is read only once its size is known to be right
         if layer is None:
             layer = 1 + np.unique(np.nan_to_num(xyz[:, 2]).round(3), return_inverse=True)[1]
         self.position = np.column_stack([xyz, layer]).astype(np.float32)
@@ -147,8 +149,9 @@ class Annotations:
         self.label(known[np.concatenate(near).astype(int)], PORE)
 
     def add_marks(self, fingerprint: str) -> None:
-        for mark in Journal(fingerprint).entries():
-            self.label(slice(mark["start"], mark["stop"]), mark["label"])
+        with (journal := Journal(fingerprint)).applying():
+            for mark in journal.entries():
+                self.label(slice(mark["start"], mark["stop"]), mark["label"])
 
 
 def save_mark(fingerprint: str, start: int, stop: int, name: str) -> None:

@@ -22,6 +22,7 @@ class Frames:
     read: Callable[[int, int], np.ndarray]  # [start, stop) -> (frames, rows, columns[, colours])
     rate_hz: float | None = None  # only if the file states it
     bit_depth: int = 0  # 0 means that of the array's type
+    sides: tuple[int, ...] = ()  # where a header claims them, so that no decoding is needed
     channel: str = "frames"
     channels: tuple[str, ...] = ("frames",)
     extras: dict[str, Any] = field(default_factory=dict)  # more of what our own HDF5 layout holds
@@ -48,12 +49,16 @@ def hdf5(path: Path, dataset: str | None) -> Frames:
         raise ChoiceNeededError(f"Which video of {path.name}?", "Name it with --dataset:", found)
     frames = file[name]
     facts, beside = {**file.attrs, **frames.attrs}, frames.parent
-    extras = {key: facts[key] for key in ("pixel_um", "simulated") if key in facts}
-    extras |= {key: beside[key][()] for key in ("labels", "position") if key in beside}
+    extras = {
+        "pixel_um": float(facts.get("pixel_um", 0)),
+        "simulated": bool(facts.get("simulated")),
+    }
+    extras |= {key: beside[key] for key in ("labels", "position") if key in beside}
     if "labels" in beside:
         extras["states"] = beside["labels"].attrs.get("states", facts.get("states", ()))
     rate_hz, bits = float(facts["fps"]) if "fps" in facts else None, int(facts.get("bit_depth", 0))
-    return Frames(len(frames), lambda a, b: frames[a:b], rate_hz, bits, name, tuple(found), extras)
+    count, sides = len(frames), frames.shape[1:]
+    return Frames(count, lambda a, b: frames[a:b], rate_hz, bits, sides, name, tuple(found), extras)
 
 
 def tiff(path: Path, dataset: str | None) -> Frames:
@@ -63,15 +68,17 @@ def tiff(path: Path, dataset: str | None) -> Frames:
     file.pages.cache = False
     imagej = file.imagej_metadata or {}
     rate_hz = imagej.get("fps") or (1 / imagej["finterval"] if imagej.get("finterval") else None)
-    bits = file.pages.first.bitspersample
+    first = file.pages.first
+    bits, sides = first.bitspersample, (first.imagelength, first.imagewidth)
     if imagej.get("images", 0) > len(file.pages):  # past 4 GB, ImageJ lists only the first page
-        stack = tifffile.memmap(path, mode="r").reshape(-1, *file.pages.first.shape)
-        return Frames(len(stack), lambda a, b: np.array(stack[a:b]), rate_hz, bits)
+        stack = tifffile.memmap(path, mode="r").reshape(-1, *first.shape)
+        return Frames(len(stack), lambda a, b: np.array(stack[a:b]), rate_hz, bits, sides)
     # tifffile only logs a broken chain of pages, and then shows those before the break.
     file.filehandle.seek(file.pages.next_page_offset or 0)
     if any(file.filehandle.read(file.tiff.offsetsize)):
         raise BeliefscopeError(f"{path} is truncated after frame {len(file.pages)}.")
-    return Frames(len(file.pages), _one_by_one(lambda i: file.pages[i].asarray()), rate_hz, bits)
+    read = _one_by_one(lambda index: file.pages[index].asarray())
+    return Frames(len(file.pages), read, rate_hz, bits, sides)
 
 
 def natural_order(path: Path) -> list[tuple[int, str]]:
@@ -109,7 +116,7 @@ def photron(path: Path, dataset: str | None) -> Frames:
             pixels = pyMRAW.nb_read_uint12(data) if stored == 12 else data.view(f"<u{stored // 8}")
         return pixels.reshape(stop - start, *shape) >> max(spare, 0)
 
-    return Frames(facts["Total Frame"], read, facts["Record Rate(fps)"], bits)
+    return Frames(facts["Total Frame"], read, facts["Record Rate(fps)"], bits, shape)
 
 
 def phantom(path: Path, dataset: str | None) -> Frames:
@@ -117,7 +124,8 @@ def phantom(path: Path, dataset: str | None) -> Frames:
 
     cine = Cine(str(path))
     bits = cine.setup_fields_dict.get("real_bpp", 0)
-    return Frames(len(cine), _one_by_one(lambda i: np.asarray(cine[i])), cine.frame_rate, bits)
+    read = _one_by_one(lambda index: np.asarray(cine[index]))
+    return Frames(len(cine), read, cine.frame_rate, bits, tuple(cine.frame_shape[:2]))
 
 
 def container(path: Path, dataset: str | None) -> Frames:

@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import BeliefscopeError
 from ..jit import jit
 from ..streams.noise import Randomness
-from ..streams.source import Labels, SourceInfo
+from ..streams.source import Labels, Source, SourceInfo
 from . import process
 from .annotations import PORE, SOUND
 from .process import RATE_HZ, USUAL, Setting, address_of
@@ -21,7 +21,7 @@ SPARK_LIFE = 30  # frames
 GRAIN = 2**17
 
 
-class SimulatedBuild:
+class SimulatedBuild(Source):
     """Renders any frames on demand. `recipe` lists the power and speed from each time on."""
 
     def __init__(
@@ -39,10 +39,8 @@ class SimulatedBuild:
         self._grain = random.white(0, GRAIN + SIDE**2)
         self._luck = np.random.default_rng(random.key).random((len(plan.pore), 3))
         lit = np.flatnonzero(plan.since > 0)
-        self.labels: Labels | None = Labels(
-            lit / RATE_HZ, plan.pore[lit].astype(int), states=(SOUND, PORE)
-        )
-        self.position: np.ndarray | None = plan.position.astype(np.float32)
+        self.labels = Labels(lit / RATE_HZ, plan.pore[lit].astype(int), states=(SOUND, PORE))
+        self.position = plan.position.astype(np.float32)
         self.info = SourceInfo(
             kind="meltpool",
             name="demo-meltpool",

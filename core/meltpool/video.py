@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import BeliefscopeError, UnknownRateError, explained
 from ..files import replacing
-from ..streams.source import Hints, Labels, Source, SourceInfo, chunks, fingerprint
+from ..streams.source import Hints, Source, SourceInfo, chunks, fingerprint
 from .annotations import Annotations, tables_beside
 from .readers import open_frames
 
@@ -16,9 +16,7 @@ SMALLEST_SIDE, LARGEST_SIDE, MOST_FRAMES = 16, 4096, 10**8
 FASTEST_HZ = 1e7
 
 
-class VideoSource:
-    labels: Labels | None
-
+class VideoSource(Source):
     def __init__(self, path: Path, hints: Hints) -> None:
         if not path.exists():
             raise BeliefscopeError(f"{path} does not exist.")
@@ -28,6 +26,7 @@ class VideoSource:
             self._frames = frames = open_frames(path, hints.channel)
         if not 0 < frames.count <= MOST_FRAMES:
             raise BeliefscopeError(f"{path} has {frames.count} frames; the limit is 1 to 10^8.")
+        check_sides(path, frames.sides)
         self._blank = self._decode(0, 1)[:0]
         shape, dtype = self._blank.shape[1:], self._blank.dtype
         if (rate_hz := frames.rate_hz if hints.rate_hz is None else hints.rate_hz) is None:
@@ -42,17 +41,18 @@ class VideoSource:
             unit="counts",
             channel=frames.channel,
             channels=frames.channels,
-            simulated=bool(frames.extras.get("simulated", False)),
+            simulated=frames.extras.get("simulated", False),
             frame_shape=shape,
             bit_depth=frames.bit_depth or 8 * dtype.itemsize,
             pixel_um=pixel_um,
         )
         check_video(self.info)
         notes = Annotations(frames.count, rate_hz)
-        if "labels" in frames.extras:
-            notes.add_stored(frames.extras["labels"], frames.extras["states"])
-        if "position" in frames.extras:
-            notes.place(frames.extras["position"])
+        with explained(f"The labels or positions in {path} are damaged"):
+            if "labels" in frames.extras:
+                notes.add_stored(frames.extras["labels"], frames.extras["states"])
+            if "position" in frames.extras:
+                notes.place(frames.extras["position"])
         for table in tables_beside(path) + ([hints.labels] if hints.labels else []):
             notes.add_table(table)
         self.position = notes.position
@@ -86,10 +86,13 @@ def monochrome(frames: np.ndarray) -> np.ndarray:
     return frames.astype(frames.dtype.newbyteorder("=") if narrow else np.float32, copy=False)
 
 
+def check_sides(where: object, sides: tuple[int, ...]) -> None:
+    if not all(SMALLEST_SIDE <= side <= LARGEST_SIDE for side in sides):
+        raise BeliefscopeError(f"{where} has frames of {sides}; a side must be 16 to 4096.")
+
+
 def check_video(info: SourceInfo) -> None:
-    where, shape = info.address, info.frame_shape
-    if not SMALLEST_SIDE <= min(shape) <= max(shape) <= LARGEST_SIDE:
-        raise BeliefscopeError(f"{where} has frames of {shape}; a side must be 16 to 4096.")
+    check_sides(where := info.address, info.frame_shape)
     if not (0 < info.rate_hz <= FASTEST_HZ and 0 <= info.pixel_um < math.inf):
         raise BeliefscopeError(
             f"{where} cannot be {info.rate_hz:g} frames/s and {info.pixel_um:g} um."

@@ -39,6 +39,10 @@ def read_model(path: Path, domain: str | None = None) -> tuple[dict[str, Any], A
         arrays = safetensors.numpy.load(path.read_bytes())
         if metadata["fingerprint"] != _digest(metadata[MARK], arrays):
             raise ValueError("its checksum is wrong")
+        if _largest(description.get("shape") or description["sizes"]) > max(
+            max(array.shape, default=0) for array in arrays.values()
+        ):
+            raise ValueError("it claims larger networks than it holds")
     return description, arrays
 
 
@@ -80,6 +84,12 @@ def _opened(path: Path) -> Iterator[tuple[dict[str, str], dict[str, Any]]]:
         raise BeliefscopeError(
             f"{path} is damaged or is not a Beliefscope model ({error}). Copy or train it again."
         ) from error
+
+
+def _largest(sizes: Any) -> int:
+    """Of the numbers anywhere in them."""
+    parts = sizes.values() if isinstance(sizes, dict) else sizes
+    return sizes if isinstance(sizes, int) else max(map(_largest, parts), default=0)
 
 
 def _digest(description: str, arrays: Arrays) -> str:

@@ -9,25 +9,22 @@ import numpy as np
 
 from ..errors import explained
 from .gaps import Gaps, blank
-from .runfile import committed, describe, read_events
-from .source import Labels
+from .runfile import check_sizes, committed, describe, read_events
+from .source import Source
 
 Fetch = Callable[[int, int], np.ndarray]  # takes a range of the samples that are held
 
 
-class CapturedSource:
-    labels: Labels | None = None
-    position: np.ndarray | None = None
-
+class CapturedSource(Source):
     def __init__(self, path: Path) -> None:
         self._problem = f"{path} is damaged, or files that it refers to are missing"
         with explained(self._problem):
-            file = h5py.File(path, "r", swmr=True)
+            check_sizes(file := h5py.File(path, "r", swmr=True))
             counts, description = committed(file), describe(file)
             self.gaps = Gaps(file["capture/gaps"][: counts["gaps"]])
             self._fetch, self._dtype = fetcher(file, counts["files"]), file["capture/samples"].dtype
             self.diary = [(e.time_s, e.text) for e in read_events(file) if e.kind == "mark"]
-        self.identity: str = description["source_fingerprint"]
+        self.identity = description["source_fingerprint"]
         self.info = replace(description["source"], name=path.stem, address=str(path.resolve()))
 
     def read(self, start: int, stop: int) -> np.ndarray:

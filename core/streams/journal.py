@@ -2,10 +2,10 @@
 
 import json
 import os
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from typing import Any
 
-from ..errors import BeliefscopeError
+from ..errors import BeliefscopeError, explained
 from ..paths import marks_folder
 
 FORMAT = 1
@@ -25,6 +25,12 @@ class Journal:
         if any(entry.pop("format") > FORMAT for entry in entries):
             raise BeliefscopeError(f"{self.path} is from a later Beliefscope. Upgrade to open it.")
         return entries
+
+    def applying(self) -> AbstractContextManager[None]:
+        """Around the reading and first use of the entries."""
+        return explained(
+            f"{self.path} is damaged. Mend it, or move it away to do without the edits"
+        )
 
     def add(self, entry: dict[str, Any]) -> None:
         """It is on disk when this returns."""

@@ -26,7 +26,8 @@ NOTE = "note"  # and the one in which a batch keeps what it needs to resume
 COUNTS = ("length", "estimates", "conditions", "events", "gaps", "files")  # in `committed`
 EVENT = np.dtype([("time_s", "<f8"), ("stop_s", "<f8"), ("kind", "S16"), ("text", "S240")])
 TABLES = ("position", "estimates", "truth", "conditions", "events", "captured")  # of Run
-DAMAGE = (OSError, KeyError, RuntimeError, TypeError, ValueError)
+DAMAGE = (OSError, LookupError, RuntimeError, TypeError, ValueError, AttributeError)
+BEST_COMPRESSION = 1100  # gzip's is 1032 to 1
 
 
 @dataclass(frozen=True)
@@ -108,9 +109,21 @@ def read_head(path: str | Path) -> Head | None:
 def opened(path: str | Path) -> Iterator[h5py.File]:
     try:
         with h5py.File(path, "r", swmr=True) as file:
+            check_sizes(file)
             yield file
     except DAMAGE as error:
         raise BeliefscopeError(f"{path} is damaged or is not a run file ({error}).") from error
+
+
+def check_sizes(file: h5py.File) -> None:
+    """Refuse a table that claims more than the file could hold, before any memory goes to it."""
+    most = BEST_COMPRESSION * Path(file.filename).stat().st_size
+
+    def check(name: str, node: h5py.HLObject) -> None:
+        if isinstance(node, h5py.Dataset) and node.size * node.dtype.itemsize > most:
+            raise ValueError(f"{name} claims {node.size:,} values")
+
+    file.visititems(check)
 
 
 def read_run(path: str | Path) -> Run:
@@ -128,7 +141,7 @@ def read_run(path: str | Path) -> Run:
             threshold=description["settings"].threshold,
             smoothed=bool(file["estimates"].attrs["smoothed"]),
         )
-        return Run(
+        run = Run(
             estimates=estimates,
             position=nowhere(len(estimates)) if counts else file["position"][()],
             truth=np.full(len(estimates), -1) if counts else file["truth"][()].astype(np.int64),
@@ -137,6 +150,13 @@ def read_run(path: str | Path) -> Run:
             captured=bool(counts),
             **description,
         )
+        columns = [*estimates.columns().values(), run.position, run.truth]
+        widths = {each.shape[1:] for name, each in estimates.columns().items() if "log_" in name}
+        if {len(each) for each in columns} != {len(estimates)} or widths != {
+            (len(estimates.states),)
+        }:
+            raise ValueError("its tables differ in size")
+        return run
 
 
 def committed(file: h5py.File) -> dict[str, int]:

@@ -87,9 +87,7 @@ class Screen:
             truth=truth_at(estimates.time_s, labels, profile.match_s),
             reconstructions=self._reconstruct(observations),
             labels=labels and labels.between(start_s, position_s),
-            diary=[
-                mark for mark in getattr(source, "diary", ()) if start_s <= mark[0] <= position_s
-            ],
+            diary=[mark for mark in source.diary if start_s <= mark[0] <= position_s],
             tally=Tally.empty(len(profile.states)),
             scored_from_s=0,
             marks=marks.bins.copy(),

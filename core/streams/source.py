@@ -2,14 +2,15 @@
 
 import hashlib
 import math
-from collections.abc import Iterator, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 
 from ..spans import within
+from .gaps import NO_GAPS, Gaps
 
 
 @dataclass(frozen=True)
@@ -86,21 +87,22 @@ class Hints:
     kind: str | None = None  # the domain, where a command or a model settles it
 
 
-class Source(Protocol):
-    """It may also have a `diary` of (time, text) marks, and `gaps` where it has no samples."""
+class Source(ABC):
+    info: SourceInfo
+    labels: Labels | None = None
+    position: np.ndarray | None = None  # (samples, [x, y, z in mm, layer]) where each was taken
+    diary: Sequence[tuple[float, str]] = ()  # marks: a time and a text
+    gaps: Gaps = NO_GAPS  # stretches that are known to hold no samples, and need not be read
+    whole: "Source | None" = None  # the recording, if this is some of its channels
+    identity: str = ""  # a capture's fingerprint, which is random because a capture grows
 
-    labels: Labels | None
-    position: np.ndarray | None  # (samples, [x, y, z in mm, layer]) where each was taken
-
-    @property
-    def info(self) -> SourceInfo: ...
-
+    @abstractmethod
     def read(self, start: int, stop: int) -> np.ndarray:
         """Samples [start, stop) of the chosen channels. NaN marks a gap."""
 
 
 @dataclass
-class ArraySource:
+class ArraySource(Source):
     """A recording that is already in memory."""
 
     info: SourceInfo
@@ -134,12 +136,11 @@ def fingerprint(source: Source) -> str:
     """Identify a recording by its rate or frame size, its length, and 16 stretches of it.
 
     It costs the same at any length, and survives renaming, lossless conversion and a choice of
-    leads: a source that shows part of a recording holds all of it as `whole`. A capture,
-    which grows, has a random `identity` instead.
+    leads.
     """
-    source = getattr(source, "whole", source)
-    if identity := getattr(source, "identity", ""):
-        return str(identity)
+    source = source.whole or source
+    if source.identity:
+        return source.identity
     info = source.info
     is_video = len(info.frame_shape) == 2  # whose rate may be typed differently
     size = info.frame_shape if is_video else f"{info.rate_hz:.4f}"

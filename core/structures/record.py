@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import BeliefscopeError
-from ..streams.source import Labels, Source, SourceInfo
+from ..streams.source import Source, SourceInfo
 
 KIND, UNKNOWN = "structure", -1
 QUANTITIES = ("displacement", "velocity", "acceleration")  # by order
@@ -42,14 +42,11 @@ class Parameter(NamedTuple):
         return self.low * np.exp((scaled + 1) * self.reach)
 
 
-class Record:
+class Record(Source):
     """A Source whose samples are the inputs and then the responses, with NaN where missing.
 
     `truth` holds any estimated quantity that is known, by its name. No filter reads it.
     """
-
-    labels: Labels | None = None
-    position: np.ndarray | None = None
 
     def __init__(
         self,

@@ -49,7 +49,7 @@ ODD = [0, -1, 1e300, np.nan, "text", b"\xff", [], [1, 2], ["a", "b"], np.zeros((
 ODD += [h5py.Empty("f"), np.full((40, 3), np.inf), np.array([b"x"] * 40), 1j, True]
 
 
-def ishne(samples=len(LEAD), offset=522):
+def ishne(samples=6 * 360, offset=522):
     head = bytearray(b"ISHNE1.0".ljust(522, b"\0"))
     struct.pack_into("<3i", head, 14, samples, 522, offset)
     for at, value in {156: 1, 158: 6, 206: 1000, 272: 360}.items():

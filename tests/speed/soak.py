@@ -16,12 +16,12 @@ import torch
 from core import Capture, analyze, load_model, open_source, read_run
 from core.devices.playback import Playback
 from core.ecg.simulator import SimulatedEcg
-from core.streams.source import chunks
+from core.streams.source import Source, chunks
 
 FRAMES = 10**7
 
 
-class SmallVideo:
+class SmallVideo(Source):
     """The demo's frames at 16 x 16, over and over. Each carries its own number."""
 
     def __init__(self):
