@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSettings, Qt, QTimer
 from PySide6.QtGui import QAction, QShortcut
-from PySide6.QtWidgets import QScrollArea
+from PySide6.QtWidgets import QLabel, QScrollArea
 
 from core.errors import BeliefscopeError
 from core.streams.source import Source
@@ -53,9 +53,8 @@ class StructureTab(Tab):
         self.errors = QAction("Errors", self, checkable=True)
         self.errors.setShortcut("E")
         self.errors.setToolTip("Take the estimate away, to see the truth inside the band (E)")
-        self._waiting = plain_label("Opening…")
-        self._waiting.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.setCentralWidget(self._waiting)
+        self.setCentralWidget(waiting := plain_label("Opening…"))
+        waiting.setAlignment(Qt.AlignmentFlag.AlignCenter)
 
         self.worker = Runner(source, controls, self.knobs, self)
         self.worker.opened.connect(self._build)
@@ -154,7 +153,7 @@ class StructureTab(Tab):
             * bool(model.parameters),
             *[spectra] * (not simulated),
         ]
-        self.takeCentralWidget()
+        self.takeCentralWidget().deleteLater()
         self.addToolBar(self.transport)
         self.transport.addAction(self.errors)
         self.errors.toggled.connect(self._turn)
@@ -213,5 +212,6 @@ class StructureTab(Tab):
 
     def _halt(self, error: BeliefscopeError) -> None:
         self._halted = True
-        self._waiting.setText("Choose this structure's model with File > Use a model.")
+        if isinstance(waiting := self.centralWidget(), QLabel):
+            waiting.setText("Choose this structure's model with File > Use a model.")
         self.refused.emit(str(error))

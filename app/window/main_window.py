@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QSettings, Qt
+from PySide6.QtCore import QByteArray, QSettings, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QKeySequence
 from PySide6.QtWidgets import (
     QApplication,
@@ -33,11 +33,13 @@ from ..live.dialog import ConnectDialog
 from .monitor import Monitor
 from .questions import ask
 from .status import plain_label
+from .system import give_memory_back
 from .tab import Tab
 from .theme import THEMES, apply_theme
 from .views import Views
 from .worker import Controls
 
+GIVE_BACK_MS = 3000  # after a tab has ended, by when its garbage has been collected
 Key = QKeySequence.StandardKey
 KEYS = """Space\tplay or pause
 Left, Right\tone observation back or on
@@ -303,6 +305,7 @@ class MainWindow(QMainWindow):
             self._ending.remove(monitor)
             monitor.worker.wait()
             monitor.deleteLater()
+            QTimer.singleShot(GIVE_BACK_MS, give_memory_back)
             if (path := self._to_review.pop(monitor, None)) and self.isVisible():
                 self._add_tab(replace(self._fresh, address=str(path), review=True))
 

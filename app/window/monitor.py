@@ -206,7 +206,7 @@ class Monitor(Tab):
             Place("score", "Score", self.score),
             Place("filter", "Filter", self.filter, behind="score"),
         ]
-        self.takeCentralWidget()
+        self.takeCentralWidget().deleteLater()
         self.addToolBar(self.transport)
         if recording.capture:
             self.console = Console(self, recording.capture)

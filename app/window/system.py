@@ -1,8 +1,9 @@
-"""Checks that Qt can start, since Qt itself aborts when it cannot."""
+"""What the window needs of the system. Qt itself aborts when it cannot start, so that is checked."""
 
 import ctypes
 import importlib.util
 import os
+import platform
 import re
 import sys
 from pathlib import Path
@@ -24,13 +25,13 @@ def check_qt(screen_needed: bool = True) -> None:
                 "There is no display to open a window on. Use --screenshot, or beliefscope analyze."
             )
         os.environ["QT_QPA_PLATFORM"] = "offscreen"
-    platform = os.environ.get("QT_QPA_PLATFORM") or (
+    name = os.environ.get("QT_QPA_PLATFORM") or (
         "wayland" if os.environ.get("WAYLAND_DISPLAY") else "xcb"
     )
     package = importlib.util.find_spec("PySide6")
     assert package and package.origin
     qt = Path(package.origin).parent / "Qt"
-    plugin = qt / "plugins" / "platforms" / PLUGINS.get(platform, "")
+    plugin = qt / "plugins" / "platforms" / PLUGINS.get(name, "")
     for library in (qt / "lib" / "libQt6Gui.so.6", plugin):
         try:
             if library.is_file():
@@ -50,6 +51,12 @@ def offscreen_application() -> object:
     from PySide6.QtWidgets import QApplication
 
     return QApplication.instance() or QApplication([])
+
+
+def give_memory_back() -> None:
+    """glibc keeps what each ended thread has freed, which adds up to a gigabyte over many tabs."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def debian_package(library: str) -> str:

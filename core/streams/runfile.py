@@ -150,12 +150,11 @@ def read_run(path: str | Path) -> Run:
             captured=bool(counts),
             **description,
         )
-        columns = [*estimates.columns().values(), run.position, run.truth]
-        widths = {each.shape[1:] for name, each in estimates.columns().items() if "log_" in name}
-        if {len(each) for each in columns} != {len(estimates)} or widths != {
-            (len(estimates.states),)
-        }:
-            raise ValueError("its tables differ in size")
+        rows, states = len(estimates), len(estimates.states)
+        wanted = {"position": (rows, 4), "details": (rows, *estimates.details.shape[1:])}
+        for name, column in {**estimates.columns(), "position": run.position}.items():
+            if column.shape != wanted.get(name, (rows, states) if "log_" in name else (rows,)):
+                raise ValueError(f"{name} has the shape {column.shape}")
         return run
 
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from ..jit import jit
 from ..machine import cores
-from .transition import Network, complete, linearise, trace_size
+from .transition import Network, add_product, complete, linearise, trace_size
 
 GRID = 32  # the matrices are linearised in the parameters at the nearest multiple of 1 / GRID
 FARTHEST = 1.25  # parameters are trained from -1 to 1, and a polynomial soon goes wild outside
@@ -145,18 +145,22 @@ def _forward(
     mean, covariance = belief.mean, belief.covariance
     network, size, free = system.network, len(mean), system.powers.shape[1]
     n, readouts = size - free, system.reads.shape[1]
-    s, anchor = np.ones(system.moves.shape[2]), np.zeros(free)
+    s, anchor, offset = np.ones(system.moves.shape[2]), np.zeros(free), np.zeros(free)
     trace, change, product = np.empty(trace_size(network)), np.empty(size), np.empty((size, size))
     moves, reads = system.moves, system.reads
     rows, sensing = np.zeros((moves.shape[1], size)), np.zeros((readouts + free, size))
     y, spread = np.empty(len(rows)), np.empty_like(sensing)
+    work, turned = np.empty((3, *network.out.shape)), np.empty_like(product)
     for i in range(free):
         sensing[readouts + i, n + i] = 1
     for t in range(len(inputs)):
         slot = t % len(tape.means)
-        nearest = np.rint(mean[n:] * GRID) / GRID
-        if t == 0 or (nearest != anchor).any():
-            anchor = nearest
+        moved = t == 0
+        for i in range(free):
+            nearest = np.rint(mean[n + i] * GRID) / GRID
+            moved |= nearest != anchor[i]
+            anchor[i], offset[i] = nearest, mean[n + i] - nearest
+        if moved:
             moves, reads = (
                 _near(system.moves, system.powers, anchor),
                 _near(system.reads, system.powers, anchor),
@@ -166,7 +170,7 @@ def _forward(
         for i in range(inputs.shape[1]):
             s[n + i] = 0.0 if np.isnan(inputs[t, i]) else inputs[t, i]
         values = track.means[t]
-        _evaluate(reads, s, mean[n:] - anchor, values[:readouts], sensing)
+        _evaluate(reads, s, offset, values[:readouts], sensing)
         _copy(mean[n:], values[readouts:])
 
         change[:] = 0
@@ -177,7 +181,8 @@ def _forward(
                 for i in range(inputs.shape[1]):
                     unknown += np.isnan(inputs[t, i]) * reads[0, c, n + i] ** 2
                 gain, error = tape.gains[slot, c], measured[t, c] - values[c]
-                np.dot(covariance, sensing[c], gain)
+                gain[:] = 0
+                add_product(covariance, sensing[c], gain)
                 error -= _dot(sensing[c], change)
                 variance = belief.sensors[c] + unknown + _dot(sensing[c], gain)
                 if system.adaptation:
@@ -209,16 +214,20 @@ def _forward(
 
         for i in range(n, size):
             mean[i] = min(max(mean[i], -FARTHEST), FARTHEST)
+            offset[i - n] = mean[i] - anchor[i - n]
         _copy(mean[:n], s)
-        _evaluate(moves, s, mean[n:] - anchor, y, rows)
+        _evaluate(moves, s, offset, y, rows)
         complete(network, y, s[:n], trace)
         _copy(y[:n], mean)
         jacobian = tape.transitions[slot]
-        linearise(network, rows, trace, jacobian)
+        linearise(network, rows, trace, jacobian, work)
         for i in range(n, size):
             jacobian[i, i] = 1
         np.dot(jacobian, covariance, product)
-        np.dot(product, jacobian.T, covariance)
+        for i in range(size):  # small products are quickest when neither factor is transposed
+            for j in range(size):
+                turned[i, j] = product[j, i]
+        np.dot(jacobian, turned, covariance)
         for i in range(inputs.shape[1]):
             if np.isnan(inputs[t, i]):
                 change[:], change[:n] = 0, moves[0, :n, n + i]
@@ -300,12 +309,13 @@ def _evaluate(
     near: np.ndarray, s: np.ndarray, offset: np.ndarray, y: np.ndarray, jacobian: np.ndarray
 ) -> None:
     """y = matrix s. Its derivatives by the parameters go in the Jacobian's last columns."""
-    np.dot(near[0], s, y)
+    y[:] = 0
+    add_product(near[0], s, y)
     for i in range(len(offset)):
-        slope = near[1 + i] @ s
         for row in range(len(y)):
-            y[row] += offset[i] * slope[row]
-            jacobian[row, i - len(offset)] = slope[row]
+            slope = _dot(near[1 + i, row], s)
+            y[row] += offset[i] * slope
+            jacobian[row, i - len(offset)] = slope
 
 
 @jit

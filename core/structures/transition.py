@@ -39,10 +39,11 @@ def complete(network: Network, y: np.ndarray, state: np.ndarray, trace: np.ndarr
     if units:
         first, second = trace[:units], trace[units : 2 * units]
         _activate(y[size:], first)
-        np.dot(network.hidden, first, second)
-        second += network.bias
+        for i in range(units):
+            second[i] = network.bias[i]
+        add_product(network.hidden, first, second)
         _activate(second, second)
-        y[size - len(network.out) : size] += network.out @ second
+        add_product(network.out, second, y[size - len(network.out) : size])
     for i in range(springs):
         way = 1.0 if y[i] >= 0 else -1.0
         loaded = max(way * state[i], 0.0)
@@ -57,8 +58,13 @@ def complete(network: Network, y: np.ndarray, state: np.ndarray, trace: np.ndarr
 
 
 @jit
-def linearise(network: Network, rows: np.ndarray, trace: np.ndarray, jacobian: np.ndarray) -> None:
-    """From the derivatives of y, `rows`, to the next state's. The state's columns come first."""
+def linearise(
+    network: Network, rows: np.ndarray, trace: np.ndarray, jacobian: np.ndarray, work: np.ndarray
+) -> None:
+    """From the derivatives of y, `rows`, to the next state's. The state's columns come first.
+
+    `work` is room for three arrays of the shape of `network.out`.
+    """
     units, springs = len(network.bias), network.springs
     size, width = len(rows) - units, rows.shape[1]
     for i in range(size):
@@ -68,8 +74,11 @@ def linearise(network: Network, rows: np.ndarray, trace: np.ndarray, jacobian: n
         if i < springs:
             jacobian[i, i] += trace[2 * units + i]
     if units:
-        back = _through(network.out, trace[units : 2 * units]) @ network.hidden
-        added = _through(back, trace[:units]) @ rows[size:]
+        back, further, slopes = work[0], work[1], work[2, 0]
+        _through(network.out, trace[units : 2 * units], slopes, back)
+        np.dot(back, network.hidden, further)
+        _through(further, trace[:units], slopes, back)
+        added = back @ rows[size:]
         for i in range(len(added)):
             for j in range(width):
                 jacobian[size - len(added) + i, j] += added[i, j]
@@ -136,11 +145,22 @@ def _scale_by_slope(values: np.ndarray, activations: np.ndarray) -> None:
 
 
 @jit
-def _through(rows: np.ndarray, activations: np.ndarray) -> np.ndarray:
+def _through(
+    rows: np.ndarray, activations: np.ndarray, slopes: np.ndarray, out: np.ndarray
+) -> None:
     """Each row, times the activations' slopes."""
-    slopes, scaled = np.ones_like(activations), np.empty_like(rows)
+    slopes[:] = 1
     _scale_by_slope(slopes, activations)
     for i in range(len(rows)):
         for j in range(len(slopes)):
-            scaled[i, j] = rows[i, j] * slopes[j]
-    return scaled
+            out[i, j] = rows[i, j] * slopes[j]
+
+
+@jit
+def add_product(matrix: np.ndarray, vector: np.ndarray, out: np.ndarray) -> None:
+    """At these sizes a call to BLAS costs more than the sum."""
+    for i in range(len(matrix)):
+        total = out[i]
+        for j in range(len(vector)):
+            total += matrix[i, j] * vector[j]
+        out[i] = total

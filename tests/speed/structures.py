@@ -25,7 +25,7 @@ def against_dynamax():
 
     rng = np.random.default_rng(0)
     moves = rng.normal(size=(STATES + UNITS, STATES + 2)) / STATES**0.5
-    moves[:STATES, :STATES] = 0.95 * np.linalg.qr(moves[:STATES, :STATES])[0]
+    moves[:STATES, :STATES] = 0.8 * np.linalg.qr(moves[:STATES, :STATES])[0]
     reads = rng.normal(size=(CHANNELS, STATES + 2)) / STATES**0.5
     hidden, out = (rng.normal(size=(rows, UNITS)) / UNITS**0.5 for rows in (UNITS, STATES))
     network = Network(hidden, rng.normal(size=UNITS), 0.1 * out, 0)
@@ -34,12 +34,12 @@ def against_dynamax():
     prior = Belief.of(system, np.zeros(STATES), np.eye(STATES))
 
     def move(z, u):
-        y = moves @ jnp.concatenate([z, u, jnp.ones(1)])
+        y = moves @ jnp.concatenate([z, u[1:], jnp.ones(1)])
         first = jax.nn.squareplus(y[STATES:], 1)
         return y[:STATES] + network.out @ jax.nn.squareplus(hidden @ first + network.bias, 1)
 
     def read(z, u):
-        return reads @ jnp.concatenate([z, u, jnp.ones(1)])
+        return reads @ jnp.concatenate([z, u[:1], jnp.ones(1)])
 
     process, sensors = map(jnp.diag, noises)
     peer = ParamsNLGSSM(jnp.zeros(STATES), jnp.eye(STATES), move, process, read, sensors)
@@ -50,7 +50,10 @@ def against_dynamax():
     one, many = jax.jit(theirs), jax.jit(jax.vmap(theirs))
     for count in (1, 8, 64):
         u, y = (rng.normal(size=(count, STEPS, width)) for width in (1, CHANNELS))
-        given = jnp.asarray(u), jnp.asarray(y)
+        unseen = filtered_batch(system, prior, u, np.nan * y)
+        y = 0.1 * y + [track.means for track in unseen]  # the model's own response, with noise
+        # dynamax moves the state with the next sample's input, so it also gets the one before.
+        given = jnp.asarray(np.dstack([u, np.roll(u, 1, axis=1)])), jnp.asarray(y)
         ours = np.array([track.states for track in filtered_batch(system, prior, u, y)])
         apart = np.abs(ours - many(*given)).max()
         peer_s = min(

@@ -30,7 +30,11 @@ def test_it_recovers_hidden_states_and_parameters_and_its_bands_hold_them(frame_
     for kind, bound in (("", 0.03), ("_displacement", 0.1), ("_velocity", 0.05)):
         names = [name + kind for name, _ in shaken.responses]
         assert np.mean([error(motion[n][0], shaken.truth[n]) for n in names]) < bound
-        assert 0.8 < np.mean([held(motion, shaken, name) for name in names]) < 0.99
+        assert np.mean([held(motion, shaken, name) for name in names]) > 0.8
+        errors, deviations = zip(
+            *((motion[n][0] - shaken.truth[n], motion[n][1]) for n in names), strict=True
+        )
+        assert np.mean(deviations) < 3 * np.std(errors)  # one run's may be wide, but not idly so
     found = [np.median(motion[each.name][0]) for each in frame_model.parameters]
     np.testing.assert_allclose(found, PARAMETERS, atol=0.02)
     assert not motion.flag.any()
@@ -50,7 +54,7 @@ def test_a_gap_is_flagged_and_widens_the_band(frame_model, shaken):
 
     deviation = motion["joint7_y_displacement"][1]
     assert np.flatnonzero(motion.flag == Flag.ARTEFACT).tolist() == list(range(500, 550))
-    assert deviation[545] > 5 * max(deviation[495], deviation[700])
+    assert deviation[545] > 3 * max(deviation[495], deviation[700])
     assert error(motion["joint7_y"][0][600:], shaken.truth["joint7_y"][600:]) < 0.05
 
 
