@@ -1,5 +1,6 @@
 """Beliefscope's entry point."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -12,7 +13,9 @@ def main() -> int:
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     from app.cli import run
 
-    return run(sys.argv[1:])
+    status = run(sys.argv[1:])
+    gc.freeze()  # or Python would spend half a second on collecting torch before it exits
+    return status
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""What the window needs of the system. Qt itself aborts when it cannot start, so that is checked."""
+"""What the window needs of the system. Qt aborts when it cannot start, so that is checked."""
 
 import ctypes
 import importlib.util

@@ -4,6 +4,7 @@ import math
 import re
 import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,10 @@ from typing import Any
 import numpy as np
 
 from ..errors import BeliefscopeError, ChoiceNeededError
+from ..machine import cores
 
 STILLS = (".png", ".bmp", ".jpg", ".jpeg", ".tif", ".tiff")
+INDIRECT = ("P", "CMYK")  # modes of a still whose values are not brightness
 _UNPACKING = threading.Lock()  # Numba's fallback thread pool aborts if two threads enter it
 
 
@@ -70,7 +73,8 @@ def tiff(path: Path, dataset: str | None) -> Frames:
     rate_hz = imagej.get("fps") or (1 / imagej["finterval"] if imagej.get("finterval") else None)
     first = file.pages.first
     bits, sides = first.bitspersample, (first.imagelength, first.imagewidth)
-    if imagej.get("images", 0) > len(file.pages):  # past 4 GB, ImageJ lists only the first page
+    # Past 4 GB, ImageJ lists only the first page.
+    if imagej.get("images", 0) > len(file.pages) or _is_one_block(file):
         stack = tifffile.memmap(path, mode="r").reshape(-1, *first.shape)
         return Frames(len(stack), lambda a, b: np.array(stack[a:b]), rate_hz, bits, sides)
     # tifffile only logs a broken chain of pages, and then shows those before the break.
@@ -81,6 +85,14 @@ def tiff(path: Path, dataset: str | None) -> Frames:
     return Frames(len(file.pages), read, rate_hz, bits, sides)
 
 
+def _is_one_block(file: Any) -> bool:
+    """Whether a TIFF says that all its frames lie end to end, uncompressed."""
+    if not (file.is_imagej or file.is_shaped) or len(file.series) != 1:
+        return False
+    series, size = file.series[0], len(file.pages) * file.pages.first.size
+    return series.dataoffset is not None and series.size == size
+
+
 def natural_order(path: Path) -> list[tuple[int, str]]:
     """A key for sorting by the numbers in names: 2 before 10."""
     parts = re.split(r"(\d+)", path.stem)
@@ -88,10 +100,21 @@ def natural_order(path: Path) -> list[tuple[int, str]]:
 
 
 def stills(paths: Sequence[Path]) -> Frames:
-    import imageio.v3
+    import PIL.Image
+    import tifffile
+
+    def still(path: Path) -> np.ndarray:
+        if path.suffix.lower() in (".tif", ".tiff"):
+            return tifffile.imread(path)
+        with PIL.Image.open(path) as image:
+            return np.asarray(image.convert("RGB") if image.mode in INDIRECT else image)
+
+    def read(start: int, stop: int) -> np.ndarray:
+        with ThreadPoolExecutor(cores()) as pool:
+            return np.stack(list(pool.map(still, ordered[start:stop])))
 
     ordered = sorted(paths, key=natural_order)
-    return Frames(len(ordered), _one_by_one(lambda index: imageio.v3.imread(ordered[index])))
+    return Frames(len(ordered), read)
 
 
 def photron(path: Path, dataset: str | None) -> Frames:
