@@ -58,7 +58,7 @@ def as_errors(lane: Lane, scene: Scene) -> Lane:
     truth = np.full(len(lane.truth), np.nan)
     truth[np.isin(scene.rows.time_s, lane.time_s)] = -lane.mean[lane.time_s >= scene.rows.time_s[0]]
     measured = None if lane.measured is None else lane.measured - lane.mean
-    title = f"Error. {lane.title}"
+    title = f"Error in {lane.title[0].lower()}{lane.title[1:]}"
     return lane._replace(
         title=title, truth=truth + lane.truth, mean=0 * lane.mean, measured=measured
     )

@@ -81,6 +81,8 @@ class Annotations:
         table = read_table(path)
         if table.keys() >= {"start", "stop", "label"}:
             edges = np.rint(np.column_stack([table["start"], table["stop"]]) * self._rate_hz)
+            if np.isnan(edges).any():
+                raise BeliefscopeError(f"{path} has a span without a start or a stop.")
             if not ((edges[:, 0] >= 0) & (edges[:, 0] < self._frames) & (edges[:, 1] > 0)).all():
                 raise BeliefscopeError(f"{path} has a span outside the video. Give times in s.")
             for (start, stop), name in zip(edges.astype(int), table["label"], strict=True):

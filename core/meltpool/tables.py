@@ -55,7 +55,7 @@ def read_table(path: Path) -> dict[str, np.ndarray]:
     rows = rows[(rows != "").any(axis=1)]
     units = [cell.strip(" ()[]-").casefold() for cell in rows.iloc[0]] if len(rows) else []
     if (
-        {*units} & {*SECONDS, *MILLIMETRES} - {""}
+        ({*units} & {*SECONDS, *MILLIMETRES} - {""} or {*units} == {""})
         and len(columns) > 1
         and not any(map(is_number, units))
     ):
@@ -73,7 +73,7 @@ def read_table(path: Path) -> dict[str, np.ndarray]:
         numbers = pd.to_numeric(
             plain if separator == "," else plain.str.replace(",", "."), "coerce"
         )
-        if len(wrong := cells[numbers.isna() & ~cells.str.casefold().isin(MISSING)]):
+        if len(wrong := cells[~np.isfinite(numbers) & ~cells.str.casefold().isin(MISSING)]):
             raise BeliefscopeError(f"{path} has {wrong.iloc[0]!r} under {name}. It needs a number.")
         table[name] = numbers.to_numpy(float) * (UNITS[name][unit] if name in UNITS else 1)
     return table

@@ -20,10 +20,10 @@ from ..models.optimise import optimise
 from ..progress import Progress
 from .dynamics import Dynamics, Size
 from .examples import Example, Moments, cut, horizon_at, misfit
+from .filling import NEAR, fill, second_moments
 
 READER_UNITS, UNITS, NEURAL_STATES = 100, 50, 24
 DISCREPANCY = 0.03  # scales what the PgDMM may add to its physical emission
-NEAR = 7  # a posterior's mean also has a linear term in this many samples, which learns far sooner
 LEAST_DEVIATION, DRAWS = 1e-4, 16
 BATCH, SHORTEST, LONGEST = 32, 20, 100  # windows in a step, and their lengths
 DEAD_SHARE, FORECAST_WEIGHT, PARAMETER_WEIGHT = 0.03, 10.0, 100.0
@@ -53,7 +53,7 @@ class Stream(nn.Module):
             nn.Linear(READER_UNITS, 2 * states),
         )
         self.first = nn.Parameter(torch.zeros(states))
-        self.shortcut = nn.Linear(features, states)
+        self.shortcut = nn.Linear(features, states)  # from the NEAR samples; it learns far sooner
         self.shortcut.weight.data.zero_()
 
     def infer(self, features: Tensor, noise: Tensor) -> tuple[Normal, Tensor]:
@@ -102,6 +102,8 @@ class DeepMarkov(nn.Module):
         self.streams: Sequence[Stream] = nn.ModuleList(
             Stream(states, known, READER_UNITS + NEAR * (channels + size.inputs), k) for k in kinds
         )  # type: ignore[assignment]
+        width = NEAR * (channels + size.inputs)
+        self.moments = nn.Buffer(torch.zeros(width, width, dtype=torch.float64))
         self.mixing = nn.Parameter(torch.tensor(0.5))
         self.reader = nn.GRU(
             2 * channels + size.inputs, READER_UNITS, batch_first=True, bidirectional=True
@@ -134,6 +136,7 @@ class DeepMarkov(nn.Module):
     @torch.no_grad()
     def estimate(self, inputs: np.ndarray, measured: np.ndarray) -> Moments:
         """For each of (B, T, ...) windows. Past the end of `measured`, a forecast."""
+        measured, guessed = fill(self.moments.numpy(), inputs[:, : measured.shape[1]], measured)
         u, y = (torch.from_numpy(x).float() for x in (np.nan_to_num(inputs), measured))
         reading, generator = self._read(u, y), torch.Generator().manual_seed(0)
         features, parameters, *rest = reading
@@ -153,7 +156,9 @@ class DeepMarkov(nn.Module):
                 path.append((prior.mean + prior.stddev * noise[:, t, None]).clamp(-1e3, 1e3))
             paths.append(torch.cat(path, dim=1))
         drawn = self._emit(paths, many.known, many.reads)[0].unflatten(0, (DRAWS, -1))
-        moments = drawn[0], (drawn[1:] - drawn[0]).square().mean(dim=0)
+        spread = (drawn[1:] - drawn[0]).square().mean(dim=0)
+        spread[:, : y.shape[1]] += torch.from_numpy(guessed) * drawn[0].square().mean(1, True)
+        moments = drawn[0], spread
         means, variances = (
             torch.cat([own, block[:, None].expand(-1, u.shape[1], -1)], dim=-1).double().numpy()
             for own, block in zip(moments, (parameters.mean, parameters.variance), strict=True)
@@ -164,6 +169,7 @@ class DeepMarkov(nn.Module):
         self, examples: Sequence[Example], steps: int, seed: int, task: str, progress: Progress
     ) -> None:
         rng, taken = np.random.default_rng(seed), iter(range(steps))
+        self.moments.copy_(torch.from_numpy(second_moments(examples)))
         room = max(len(each.inputs) for each in examples) // 2
 
         def backward() -> Tensor:

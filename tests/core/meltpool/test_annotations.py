@@ -38,6 +38,7 @@ def names(source):
         CLEAN.replace(",", "\t").upper(),
         "frame,x,y,z,label\n-,um,mm,mm,\n0,500,1,.04,Sound.\n1,1500,1,.04,ＰＯＲＥ\n"
         "2,2500,1,.08,1\n3,3500,1,.08,0",
+        CLEAN.replace("\n", "\n-,-,-,-,\n", 1),
         "Build 7, labels by CT\n\n" + CLEAN.replace("\n1,", "\n,,,,\n\n1,") + ",,,,\n",
         "Frame No, X (um), Y [µm], z_um, Porosity Label\n"
         "1, 500, 1000, 40, OK\n2, 1500, 1000, 40, Pore\n3, 2500, 1000, 80, pore\n4, 3500, 1000, 80, ok\n",  # noqa: E501
@@ -49,6 +50,7 @@ def names(source):
         "semicolons",
         "tabs and case",
         "a row of units",
+        "a row of dashes",
         "title and empty rows",
         "units",
         "quotes",
@@ -86,6 +88,8 @@ def test_a_scan_controllers_triggers_pick_the_frames_positions(opened):
         ("frame,label\n1,1\n2,0\n", "from 0 or from 1"),
         (CLEAN.replace("1.5", "one"), "'one' under x"),
         (CLEAN.replace(",x,", ",x (px),"), "x in px"),
+        (CLEAN.replace("1.5", "inf"), "'inf' under x"),
+        ("start,stop,label\n,0.002,pore\n", "without a start"),
         ("hello\n", "no header"),
         ("frame,label\n0,=cmd()\n", "cannot name a state"),
         ("x,y,z,radius\n1,1,1,1\n", "no positions"),

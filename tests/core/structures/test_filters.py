@@ -47,6 +47,20 @@ def test_a_dead_sensor_is_estimated_from_the_others(frame_model, shaken, fault):
     assert error(motion["joint14_y"][0][350:], shaken.truth["joint14_y"][350:]) < 0.06
 
 
+@pytest.mark.parametrize("method", ["pgdmm", "dmm"])
+def test_the_markov_models_do_without_a_roof_sensor_and_know_a_gap(frame_model, shaken, method):
+    record = changed(
+        changed(shaken, slice(None), [8], np.nan), slice(700, 730), slice(1, 11), np.nan
+    )
+
+    motion = estimate_structure(record, frame_model, method)
+
+    (mean, deviation), rows = motion["joint14_y"], slice(200, 690)
+    assert error(mean[rows], shaken.truth["joint14_y"][rows]) < 0.1
+    assert held(motion, shaken, "joint14_y", rows) > 0.8
+    assert deviation[715] > 3 * deviation[600]
+
+
 def test_a_gap_is_flagged_and_widens_the_band(frame_model, shaken):
     record = changed(shaken, slice(500, 550), slice(None), np.nan)
 
