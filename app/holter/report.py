@@ -6,7 +6,14 @@ from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QRectF, QSizeF, Qt
-from PySide6.QtGui import QFont, QPainter, QPdfWriter, QTextDocument
+from PySide6.QtGui import (
+    QAbstractTextDocumentLayout,
+    QFont,
+    QPainter,
+    QPalette,
+    QPdfWriter,
+    QTextDocument,
+)
 
 from core.ecg.classes import AF
 from core.holter.events import KINDS
@@ -111,9 +118,11 @@ class _Pages:
             box = self.room(height if count == 1 else PAGE.height())
             self.painter.save()
             self.painter.translate(box.left(), box.top() - page * PAGE.height())
-            document.drawContents(
-                self.painter, QRectF(0, page * PAGE.height(), box.width(), box.height())
-            )
+            context = QAbstractTextDocumentLayout.PaintContext()
+            context.clip = QRectF(0, page * PAGE.height(), box.width(), box.height())
+            context.palette = QPalette(Qt.GlobalColor.white)  # not the window's, which may be dark
+            self.painter.setClipRect(context.clip)
+            document.documentLayout().draw(self.painter, context)
             self.painter.restore()
 
     def _turn(self) -> None:

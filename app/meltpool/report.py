@@ -23,7 +23,7 @@ from core.streams.runfile import Run
 
 from ..about import VERSION
 from ..documents import PDF, pdf, table
-from ..formats import moment, percent
+from ..formats import counted, moment, percent
 from ..panels.pictures import picture
 from .pictures import RISK, risk_picture
 
@@ -132,7 +132,8 @@ def _settings(run: Run, rule: AlarmRule) -> str:
     pixel = f", {camera['pixel_um']:g} um pixels" if camera["pixel_um"] else ""
     facts = {
         "Model": f"{run.model_fingerprint}; states {', '.join(run.estimates.states)}",
-        "Trained on": f"{training['recordings']} videos, {training['simulated']} of them simulated",
+        "Trained on": f"{counted(training['recordings'], 'video')}; "
+        f"{training['simulated']} simulated",
         "For a camera of": f"{camera['rate_hz']:g} Hz, {camera['bit_depth']} bits{pixel}",
         "Window": f"{camera['window']} frames",
         "Held-out scores": scores or "none",

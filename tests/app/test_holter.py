@@ -154,6 +154,19 @@ def test_the_report_says_unreviewed_until_signed_and_holds_only_what_was_entered
     assert "JaneRoe" not in draft + final
 
 
+def test_a_report_has_the_same_inks_in_either_theme(reviewing, record, tmp_path, qtbot):
+    window, inks = reviewing(record), []
+    for theme in ("light", "dark"):
+        window.use_theme(theme)
+        window.page.save_report(path := tmp_path / f"{theme}.pdf")
+        qtbot.waitUntil(path.exists, timeout=PATIENCE_MS)
+        pages = (page.get_contents().get_data() for page in pypdf.PdfReader(path).pages)
+        inks.append(re.findall(rb"(?i)[\d. ]+scn", b"".join(pages)))
+
+    assert len(set(inks[0])) > 5
+    assert inks[0] == inks[1]
+
+
 def test_a_reports_grid_is_true_to_scale(reviewing, record, tmp_path, qtbot):
     tab = reviewing(record).page
     tab.save_report(path := tmp_path / "a.pdf")
