@@ -1,20 +1,16 @@
-"""The window: menus, a banner for errors, and a tab for each recording."""
+"""The window: a banner for errors, and a tab for each recording."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QSettings, Qt, QTimer
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QKeySequence
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
 from PySide6.QtWidgets import (
     QApplication,
-    QFileDialog,
     QFrame,
     QHBoxLayout,
     QMainWindow,
-    QMenu,
-    QMessageBox,
     QPushButton,
     QStackedWidget,
     QTabWidget,
@@ -22,48 +18,23 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from core.domains import all_domains
 from core.errors import BeliefscopeError
 from core.filtering.settings import METHODS
 from core.paths import ASSETS
 from core.streams.source import Hints, Source
 
-from ..about import DISCLAIMER, VERSION
 from ..live.dialog import ConnectDialog
+from .menus import Menus
 from .monitor import Monitor
 from .questions import ask
 from .status import plain_label
 from .system import give_memory_back
 from .tab import Tab
-from .theme import THEMES, apply_theme
+from .theme import apply_theme
 from .views import Views
 from .worker import Controls
 
 GIVE_BACK_MS = 3000  # after a tab has ended, by when its garbage has been collected
-Key = QKeySequence.StandardKey
-KEYS = """Space\tplay or pause
-Left, Right\tone observation back or on
-PgUp, PgDown\tone screen back or on
-Home, End\tthe start or the end
-[ and ]\tslower or faster
-+ and -, wheel\tzoom in time
-Click, Esc\tshow or hide why
-Ctrl+K\tcompare methods
-Shift and drag\tlabel a stretch of video
-A, M, L	live: acknowledge, mark, back to live
-
-In a structure:
-Up, Down\tfollow another sensor
-E\tshow the errors
-
-In a review:
-N S V F Q X\tlabel the beat, stretch or family
-I, Del\tinsert or delete a beat
-Space, Enter\tstart the queue; agree with a label
-Up, Down\tthe next event, prompt or family
-C, R, E\tconfirm, reject or resize an event
-A, M, P\tmark AF; diary mark; add a strip
-Drag\tcalipers; with Shift, select"""
 
 
 class Banner(QFrame):
@@ -117,7 +88,7 @@ class MainWindow(QMainWindow):
         column.setContentsMargins(0, 0, 0, 0)
         column.addWidget(self.banner)
         column.addWidget(self._pages, stretch=1)
-        self._add_menus()
+        self._menus = Menus(self)
         self._retitle()
         self.resize(1366, 740)
         if memory and isinstance(geometry := memory.value("geometry"), QByteArray):
@@ -311,76 +282,9 @@ class MainWindow(QMainWindow):
 
     def _retitle(self) -> None:
         self._pages.setCurrentIndex(min(self.tabs.count(), 1))
-        lab = self.monitor.lab if self.monitor else None
-        for menu, actions in (
-            (self._own_menu, self.page.tools if self.page else []),
-            (self._lab_menu, list(lab.actions.values()) if lab else []),
-        ):
-            menu.clear()
-            menu.addActions(actions)
-            menu.menuAction().setVisible(bool(actions))
+        self._menus.follow()
         for index, page in enumerate(self.pages):
             self.tabs.setTabText(index, page.title.replace("&", "&&") or "Opening…")
         self.setWindowTitle(
             " – ".join(filter(None, (self.page.title if self.page else "", "Beliefscope")))
         )
-
-    def _add_menus(self) -> None:
-        file = self.menuBar().addMenu("&File")
-        file.addAction("&Open…", Key.Open, self._choose_recordings)
-        file.addAction("Open a &folder of frames…", self._choose_folder)
-        file.addAction("&Export estimates…", "Ctrl+E", self._choose_export)
-        file.addSeparator()
-        file.addAction("Use a &model…", self._choose_model)
-        file.addAction("Use the &shipped model", lambda: self.use_model(None))
-        file.addSeparator()
-        file.addAction("&Close tab", "Ctrl+W", lambda: self.close_tab(self.tabs.currentIndex()))
-        file.addAction("&Quit", "Ctrl+Q", self.close)
-        self.menuBar().addMenu("&Live").addAction("&Connect…", "Ctrl+L", self.choose_device)
-        self._own_menu = self.menuBar().addMenu("&Tools")
-        self._lab_menu = self.menuBar().addMenu("La&b")
-        demo = self.menuBar().addMenu("&Demo")
-        for domain in all_domains():
-            for address, title in domain.demos.items():
-                demo.addAction(title, partial(self.open, [address], False))
-        view = self.menuBar().addMenu("&View")
-        view.aboutToShow.connect(partial(self._fill_view_menu, view))
-        about = self.menuBar().addMenu("&Help")
-        about.addAction("&Keys", Key.HelpContents, partial(self._tell, "Keys", KEYS))
-        text = f"Beliefscope {VERSION}\n\n{DISCLAIMER} Do not use it to diagnose or to treat."
-        credit = "The ECG model was trained on MIT-BIH databases from PhysioNet (ODC-By 1.0)."
-        about.addAction("&About", partial(self._tell, "About", f"{text}\n\n{credit}"))
-
-    def _fill_view_menu(self, menu: QMenu) -> None:
-        menu.clear()
-        for name in THEMES:
-            menu.addAction(f"{name.capitalize()} theme", partial(self.use_theme, name))
-        if self.page and self.page.docks:
-            menu.addSeparator()
-            menu.addActions([dock.toggleViewAction() for dock in self.page.docks.values()])
-            menu.addSeparator()
-            menu.addAction("Reset the layout", self.page.reset_layout)
-
-    def _tell(self, title: str, text: str) -> None:
-        box = QMessageBox(QMessageBox.Icon.NoIcon, title, text, parent=self)
-        box.setIconPixmap(self.windowIcon().pixmap(48))
-        box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        box.open()
-
-    def _choose_recordings(self) -> None:
-        patterns = " ".join({f"*{each}": 0 for domain in all_domains() for each in domain.suffixes})
-        kinds = f"Recordings and runs ({patterns});;All files (*)"
-        self.open(QFileDialog.getOpenFileNames(self, "Open", filter=kinds)[0])
-
-    def _choose_folder(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self, "Open a folder of numbered frames"):
-            self.open([folder])
-
-    def _choose_model(self) -> None:
-        kinds = "Models (*.safetensors);;All files (*)"
-        if path := QFileDialog.getOpenFileName(self, "Use a model", filter=kinds)[0]:
-            self.use_model(Path(path))
-
-    def _choose_export(self) -> None:
-        if self.page and (folder := QFileDialog.getExistingDirectory(self, "Export to")):
-            self.page.export(Path(folder))

@@ -192,10 +192,10 @@ class Worker(CommandThread):
 
     def _open(self) -> None:
         """Another channel, or another version of the recording, opens at the same moment."""
-        controls, before, run = self._controls, self._replay, None
+        controls, before = self._controls, self._replay
         self._report("" if before else "Opening")
         from core.inputs import fetch_dataset, open_hinted
-        from core.streams.runfile import is_run_file, read_run
+        from core.streams.runfile import read_head, read_run
 
         if controls.download and not before:
             fetch_dataset(controls.download, self._progress)
@@ -206,8 +206,7 @@ class Worker(CommandThread):
             self.deferred.emit(source)
             self.requestInterruption()
             raise Cancelled
-        if not before and is_run_file(Path(controls.address)):
-            run = read_run(controls.address)
+        head = None if before else read_head(controls.address)
         self._report("" if before else "Preparing the filter")
         model = before.model if before else self._load_model(source.info.kind, source.info.dataset)
         from core.streams.replay import Replay
@@ -215,14 +214,15 @@ class Worker(CommandThread):
         witness = (
             (lambda *pair: self.witnessed.put(pair)) if get_domain(model.domain).logged else None
         )
-        if witness and run and run.captured:  # it may hold estimates of frames that it did not keep
+        if witness and head and head.captured:  # it may hold estimates of frames that were not kept
+            run = read_run(controls.address)
             witness(run.estimates, run.position)
         self._replay = replay = Replay(source, model, controls.settings, witness)
         if before:
             replay.seek(before.position_s)
         else:
             replay.advance(0)  # compiles what needs it, while the tab still says "Preparing"
-        stored = replace(run.settings, device=controls.settings.device) if run else None
+        stored = head and replace(head.facts["settings"], device=controls.settings.device)
         self._announce(replay, stored)
 
     def _connect(self) -> None:

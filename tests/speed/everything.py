@@ -178,9 +178,10 @@ def reports(files):
 def training(files):
     ecg, video, structure = (each[0] for each in files)
     large, folder = open_source(ecg).info.duration_s > 10, ecg.parent
-    records = [SimulatedEcg(910 + n, 1800 if large else 60) for n in range(10)]
+    patients = (SimulatedEcg(910 + n, 1800 if large else 60) for n in range(10))
+    records = [write_record(each, folder / f"patient{n}") for n, each in enumerate(patients)]
     inputs = {
-        "ecg": [write_record(each, folder / f"patient{n}") for n, each in enumerate(records)],
+        "ecg": [*records, "--effort", "0.1"],
         "meltpool": [video],
         "structure": [structure] * large,  # ten seconds are too few
     }
