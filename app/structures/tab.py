@@ -153,7 +153,8 @@ class StructureTab(Tab):
             * bool(model.parameters),
             *[spectra] * (not simulated),
         ]
-        self.takeCentralWidget().deleteLater()
+        if waiting := self.takeCentralWidget():
+            waiting.deleteLater()
         self.addToolBar(self.transport)
         self.transport.addAction(self.errors)
         self.errors.toggled.connect(self._turn)

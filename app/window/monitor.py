@@ -206,7 +206,8 @@ class Monitor(Tab):
             Place("score", "Score", self.score),
             Place("filter", "Filter", self.filter, behind="score"),
         ]
-        self.takeCentralWidget().deleteLater()
+        if waiting := self.takeCentralWidget():
+            waiting.deleteLater()
         self.addToolBar(self.transport)
         if recording.capture:
             self.console = Console(self, recording.capture)
