@@ -260,7 +260,8 @@ for path in sorted(pathlib.Path(sys.argv[1]).iterdir()):
         message = ""
     except Exception as error:
         message = f"{type(error).__name__}: {error}"
-    print(json.dumps([path.name, message, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss]))
+    peak = pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
+    print(json.dumps([path.name, message, int(peak)]))
 """
 
 

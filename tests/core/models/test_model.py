@@ -6,7 +6,6 @@ import safetensors.torch
 import torch
 
 from core import BeliefscopeError, Pipeline, load_model
-from core.models import model as model_module
 from core.paths import ASSETS
 from tests.support import causal, simulated
 
@@ -42,6 +41,6 @@ def test_a_damaged_model_is_refused(tmp_path, contents):
 def test_a_model_of_a_later_format_or_front_end_asks_for_an_upgrade(model, monkeypatch):
     with pytest.raises(BeliefscopeError, match="Upgrade"):
         Pipeline(replace(model, front_end={"version": 99}), 360)
-    monkeypatch.setattr(model_module, "FORMAT", 0)
+    monkeypatch.setattr("core.models.file.FORMAT", 0)
     with pytest.raises(BeliefscopeError, match="Upgrade"):
         load_model()
