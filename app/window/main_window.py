@@ -34,7 +34,7 @@ from .theme import apply_theme
 from .views import Views
 from .worker import Controls
 
-GIVE_BACK_MS = 3000  # after a tab has ended, by when its garbage has been collected
+GIVE_BACK_MS = 1000  # after a tab has ended, by when Qt has deleted it
 
 
 class Banner(QFrame):

@@ -1,6 +1,7 @@
 """What the window needs of the system. Qt aborts when it cannot start, so that is checked."""
 
 import ctypes
+import gc
 import importlib.util
 import os
 import platform
@@ -54,7 +55,8 @@ def offscreen_application() -> object:
 
 
 def give_memory_back() -> None:
-    """glibc keeps what each ended thread has freed, which adds up to a gigabyte over many tabs."""
+    """A closed tab is a cycle, and glibc keeps what its thread freed. For the GUI thread."""
+    gc.collect()
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
 
