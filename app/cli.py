@@ -8,15 +8,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
-from core.domains import DOMAINS
-from core.errors import BeliefscopeError
-from core.filtering.settings import ALL_METHODS, DEVICES, FilterSettings
-from core.models.plan import TrainingPlan
+from beliefscope.core.errors import BeliefscopeError
+from beliefscope.core.inference.settings import ALL_METHODS, DEVICES, FilterSettings
+from beliefscope.core.inference.train.plan import TrainingPlan
+from beliefscope.core.session.domains import DOMAINS
 
 from .about import DISCLAIMER, VERSION
 
 if TYPE_CHECKING:
-    from core.streams.source import Hints
+    from beliefscope.core.io.source import Hints
 
 COMMANDS = {
     "info": "describe a recording",
@@ -51,7 +51,7 @@ def run(argv: Sequence[str]) -> int:
         if argv and argv[0] in COMMANDS:
             module, parser, argv = f".commands.{argv[0]}", _command_parser(argv[0]), argv[1:]
         else:
-            module, parser = ".window.launch", _window_parser()
+            module, parser = ".shell.launch", _window_parser()
         arguments = parser.parse_intermixed_args(argv)
         status = importlib.import_module(module, __package__).run(arguments)
         sys.stdout.flush()
@@ -67,7 +67,7 @@ def run(argv: Sequence[str]) -> int:
 
 
 def complain(error: object) -> None:
-    from core.live.addresses import redacted
+    from beliefscope.core.session.addresses import redacted
 
     print("beliefscope:", *redacted(str(error)).split(), file=sys.stderr)
 
@@ -78,8 +78,8 @@ def filter_settings(arguments: argparse.Namespace) -> FilterSettings:
 
 
 def hints(arguments: argparse.Namespace) -> "Hints":
-    from core.models.file import domain_of_model
-    from core.streams.source import Hints
+    from beliefscope.core.inference.models.file import domain_of_model
+    from beliefscope.core.io.source import Hints
 
     model = getattr(arguments, "model", None)
     kind = getattr(arguments, "domain", None) or (model and domain_of_model(model))

@@ -7,34 +7,34 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .analysis import analyze as analyze
     from .errors import BeliefscopeError as BeliefscopeError
-    from .filtering.settings import FilterSettings as FilterSettings
-    from .filtering.tables import Estimates as Estimates
-    from .filtering.tables import Flag as Flag
-    from .inputs import load_model as load_model
-    from .inputs import open_source as open_source
-    from .live.capture import Capture as Capture
-    from .pipeline import Pipeline as Pipeline
-    from .streams.runfile import read_run as read_run
+    from .inference.settings import FilterSettings as FilterSettings
+    from .inference.tables import Estimates as Estimates
+    from .inference.tables import Flag as Flag
+    from .io.runfile import read_run as read_run
+    from .session.analysis import analyze as analyze
+    from .session.inputs import load_model as load_model
+    from .session.inputs import open_source as open_source
+    from .session.live.capture import Capture as Capture
+    from .session.pipeline import Pipeline as Pipeline
     from .structures.estimation import estimate_structure as estimate_structure
     from .structures.model import StructureModel as StructureModel
-    from .structures.training import train_structure as train_structure
+    from .structures.train.training import train_structure as train_structure
 
 _HOMES = {
     "BeliefscopeError": "errors",
-    "Capture": "live.capture",
-    "Estimates": "filtering.tables",
-    "FilterSettings": "filtering.settings",
-    "Flag": "filtering.tables",
-    "Pipeline": "pipeline",
+    "Capture": "session.live.capture",
+    "Estimates": "inference.tables",
+    "FilterSettings": "inference.settings",
+    "Flag": "inference.tables",
+    "Pipeline": "session.pipeline",
     "StructureModel": "structures.model",
-    "analyze": "analysis",
+    "analyze": "session.analysis",
     "estimate_structure": "structures.estimation",
-    "load_model": "inputs",
-    "open_source": "inputs",
-    "read_run": "streams.runfile",
-    "train_structure": "structures.training",
+    "load_model": "session.inputs",
+    "open_source": "session.inputs",
+    "read_run": "io.runfile",
+    "train_structure": "structures.train.training",
 }
 
 

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
-from core import load_model
-from core.images import datasets
+from beliefscope.core import load_model
+from beliefscope.core.images import datasets
 from tests.support import dreams
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")

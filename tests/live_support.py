@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from core.live.device import Device, Packet
+from beliefscope.core.session.live.device import Device, Packet
 
 OUTLET = """
 import sys, time, numpy as np, pylsl

@@ -8,9 +8,9 @@ import math
 import numpy as np
 import torch
 
-from core.filtering import langevin
-from core.filtering.draws import Draws
-from core.models.cvae import Inputs
+from beliefscope.core.inference.methods import langevin
+from beliefscope.core.inference.methods.draws import Draws
+from beliefscope.core.inference.models.cvae import Inputs
 
 
 class PlainAlgorithm1:

@@ -5,11 +5,11 @@ import numpy as np
 import torch
 import wfdb
 
-from core import Estimates, Pipeline
-from core.ecg.frontend import EcgFrontEnd, Networks
-from core.ecg.simulator import SimulatedEcg
-from core.filtering.tables import Observations
-from core.models.cvae import Inputs
+from beliefscope.core import Estimates, Pipeline
+from beliefscope.core.ecg.beats.frontend import EcgFrontEnd, Networks
+from beliefscope.core.ecg.simulate.simulator import SimulatedEcg
+from beliefscope.core.inference.models.cvae import Inputs
+from beliefscope.core.inference.tables import Observations
 
 
 def whole(source):
@@ -65,4 +65,4 @@ def dreams(model, count):
 def dreamt(model, count, **noise):
     pictures, state = dreams(model, count)
     pipeline = Pipeline(model, 4.0, noise=noise)
-    return pipeline.front_end.feed(pipeline.spoil(pictures)), state
+    return pipeline.front_end.feed(pipeline.add_noise(pictures)), state

@@ -8,5 +8,5 @@ PAGE = (Path(__file__).parents[1] / "docs" / "library.md").read_text(encoding="u
 
 @pytest.mark.parametrize("example", re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL))
 def test_the_librarys_examples_run(example, capsys):
-    exec(example.replace("beliefscope.core", "core"), {})
+    exec(example, {})
     assert capsys.readouterr().out

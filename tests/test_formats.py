@@ -5,13 +5,20 @@ from pathlib import Path
 
 import numpy as np
 
-from core import StructureModel, analyze, estimate_structure, load_model, open_source, read_run
-from core.ecg.simulator import SimulatedEcg
-from core.holter.opening import open_review
-from core.meltpool.simulator import SimulatedBuild
-from core.streams.journal import Journal
-from core.streams.runfile import opened, read_head
-from core.streams.source import fingerprint
+from beliefscope.core import (
+    StructureModel,
+    analyze,
+    estimate_structure,
+    load_model,
+    open_source,
+    read_run,
+)
+from beliefscope.core.ecg.review.opening import open_review
+from beliefscope.core.ecg.simulate.simulator import SimulatedEcg
+from beliefscope.core.io.journal import Journal
+from beliefscope.core.io.runfile import opened, read_head
+from beliefscope.core.io.source import fingerprint
+from beliefscope.core.meltpool.simulate.simulator import SimulatedBuild
 from tests.core.structures.test_records import two_floors
 from tests.support import whole
 

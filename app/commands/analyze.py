@@ -8,17 +8,17 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from core.batch import pools
-from core.batch.job import Facts, Job, work
-from core.batch.plan import SUMMARY, plan
-from core.batch.summary import check_summary, write_summary
-from core.errors import BeliefscopeError
-from core.files import remove_drafts
-from core.machine import cores, memory_bytes
+from beliefscope.app.about import VERSION
+from beliefscope.app.cli import complain, filter_settings, hints
+from beliefscope.app.formats import clock, counted
+from beliefscope.core.errors import BeliefscopeError
+from beliefscope.core.files import remove_drafts
+from beliefscope.core.machine import cores, memory_bytes
+from beliefscope.core.session.jobs import pools
+from beliefscope.core.session.jobs.job import Facts, Job, work
+from beliefscope.core.session.jobs.plan import SUMMARY, plan
+from beliefscope.core.session.jobs.summary import check_summary, write_summary
 
-from ..about import VERSION
-from ..cli import complain, filter_settings, hints
-from ..formats import clock, counted
 from .progress import progress_bar
 
 BYTES_A_PROCESS = 2 * 2**30  # two weeks of ECG fit in it

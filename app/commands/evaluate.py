@@ -6,18 +6,18 @@ from argparse import Namespace
 from dataclasses import replace
 from typing import Any
 
-from core.errors import BeliefscopeError
-from core.evaluation import meltpool, mitdb, paper
-from core.evaluation.mixture import Curves, Mixture
-from core.evaluation.trials import Row, rival
-from core.files import check_replaceable, replacing
-from core.filtering.settings import OF_THE_PAPER, FilterSettings
-from core.inputs import load_model
-from core.models.plan import TrainingPlan
-from core.progress import Progress
+from beliefscope.app.cli import OF_STRUCTURES
+from beliefscope.app.shell.system import offscreen_application
+from beliefscope.core.errors import BeliefscopeError
+from beliefscope.core.experiments import meltpool, mitdb, paper
+from beliefscope.core.experiments.mixture import Curves, Mixture
+from beliefscope.core.experiments.trials import Row
+from beliefscope.core.files import check_replaceable, replacing
+from beliefscope.core.inference.settings import OF_THE_PAPER, FilterSettings, for_comparison
+from beliefscope.core.inference.train.plan import TrainingPlan
+from beliefscope.core.progress import Progress
+from beliefscope.core.session.inputs import load_model
 
-from ..cli import OF_STRUCTURES
-from ..window.system import offscreen_application
 from . import structures, tables
 from .progress import progress_bar
 
@@ -26,7 +26,7 @@ def run(arguments: Namespace) -> None:
     name, folder = arguments.experiment, arguments.out
     if folder:  # before the long wait, not after it
         _application = offscreen_application()
-        from ..lab import figures
+        from beliefscope.app.shell.lab import figures
 
         check_replaceable(folder / f"{name}.json", b'[{"records"')
         figures.check_replaceable(folder / f"{name}.png")
@@ -80,7 +80,7 @@ def _evaluate(arguments: Namespace, progress: Progress) -> tuple[list[Row], Curv
     model, reference, rows = load_model(arguments.model), arguments.beats == "reference", []
     for noise in noises or [{}]:
         for method in methods:
-            own = rival(settings, method)
+            own = for_comparison(settings, method)
             trial = mitdb.Trial(model, own, noise, arguments.causal, reference, progress)
             parts = {
                 "mitdb": trial.beats,

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from core.inputs import fetch_dataset
+from beliefscope.core.session.inputs import fetch_dataset
 
 from .progress import progress_bar
 

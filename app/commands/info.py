@@ -6,12 +6,11 @@ from contextlib import closing
 from dataclasses import asdict, replace
 from typing import Any
 
-from core.inputs import open_hinted
-from core.live.addresses import scheme_of
-from core.live.device import connect
-from core.streams.runfile import read_head
-
-from ..cli import hints
+from beliefscope.app.cli import hints
+from beliefscope.core.io.runfile import read_head
+from beliefscope.core.session.addresses import scheme_of
+from beliefscope.core.session.inputs import open_hinted
+from beliefscope.core.session.live.connection import connect
 
 OF_A_RUN = (
     "estimates",

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from tqdm import tqdm
 
-from core.progress import Progress
+from beliefscope.core.progress import Progress
 
 
 @contextmanager

@@ -8,15 +8,14 @@ from argparse import Namespace
 
 from tqdm import tqdm
 
-from core.errors import BeliefscopeError
-from core.inputs import load_model, open_hinted
-from core.live.addresses import domain_of
-from core.live.capture import Capture, Status
-from core.live.capture_file import check_free
-from core.streams.events import Event
-
-from ..cli import filter_settings, hints
-from ..formats import clock, counted
+from beliefscope.app.cli import filter_settings, hints
+from beliefscope.app.formats import clock, counted
+from beliefscope.core.errors import BeliefscopeError
+from beliefscope.core.io.events import Event
+from beliefscope.core.session.addresses import domain_of
+from beliefscope.core.session.inputs import load_model, open_hinted
+from beliefscope.core.session.live.capture import Capture, Status
+from beliefscope.core.session.live.capture_file import check_free
 
 POLL_S = 0.1
 

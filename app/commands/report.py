@@ -2,17 +2,17 @@
 
 from argparse import Namespace
 
-from core.files import check_replaceable
-from core.inputs import open_source
-from core.streams.runfile import read_head, read_run
+from beliefscope.app.shell.system import offscreen_application
+from beliefscope.core.files import check_replaceable
+from beliefscope.core.io.runfile import read_head, read_run
+from beliefscope.core.session.inputs import open_source
 
-from ..window.system import offscreen_application
 from .progress import progress_bar
 
 
 def run(arguments: Namespace) -> None:
     _application = offscreen_application()
-    from ..documents import PDF
+    from beliefscope.app.pdf import PDF
 
     check_replaceable(arguments.out, PDF)
     is_build = (head := read_head(arguments.input)) and head.source.kind == "meltpool"
@@ -20,9 +20,8 @@ def run(arguments: Namespace) -> None:
 
 
 def _build(arguments: Namespace) -> list[object]:
-    from core.meltpool.indications import AlarmRule
-
-    from ..meltpool.report import write_report
+    from beliefscope.app.meltpool.report import write_report
+    from beliefscope.core.meltpool.build.indications import AlarmRule
 
     names = [name for name in ("threshold", "hysteresis") if name in arguments]
     rule = AlarmRule(**{name: getattr(arguments, name) for name in names})
@@ -31,10 +30,9 @@ def _build(arguments: Namespace) -> list[object]:
 
 def _holter(arguments: Namespace) -> list[object]:
     """With the edits that have been made in the window."""
-    from core.holter.annotations import write_annotations
-    from core.holter.opening import open_review
-
-    from ..holter.report import write_report
+    from beliefscope.app.ecg.review.report import write_report
+    from beliefscope.core.ecg.review.annotations import write_annotations
+    from beliefscope.core.ecg.review.opening import open_review
 
     source = open_source(arguments.input)
     with progress_bar() as progress:

@@ -2,8 +2,8 @@
 
 from argparse import Namespace
 
-from core.domains import any_domain
-from core.filtering.settings import FilterSettings
+from beliefscope.core.inference.settings import FilterSettings
+from beliefscope.core.session.domains import any_domain
 
 
 def run(arguments: Namespace) -> None:

@@ -3,18 +3,18 @@
 from argparse import Namespace
 from collections.abc import Sequence
 
-from core.errors import BeliefscopeError
-from core.evaluation.structures import Experiments
-from core.evaluation.trials import Row
-from core.filtering.settings import STRUCTURE_METHODS
-from core.models.plan import TrainingPlan
-from core.progress import Progress
-from core.streams.source import Source
-from core.structures.record import Channel
-from core.structures.study import train_study
-from core.structures.training import train_structure
+from beliefscope.app.formats import clock, counted, percent
+from beliefscope.core.errors import BeliefscopeError
+from beliefscope.core.experiments.structures import Experiments
+from beliefscope.core.experiments.trials import Row
+from beliefscope.core.inference.settings import STRUCTURE_METHODS
+from beliefscope.core.inference.train.plan import TrainingPlan
+from beliefscope.core.io.source import Source
+from beliefscope.core.progress import Progress
+from beliefscope.core.structures.record import Channel
+from beliefscope.core.structures.train.study import train_study
+from beliefscope.core.structures.train.training import train_structure
 
-from ..formats import clock, counted, percent
 from .progress import progress_bar
 
 

@@ -5,9 +5,8 @@ from collections.abc import Callable
 from functools import partial
 from itertools import groupby
 
-from core.evaluation.trials import Row
-
-from ..formats import percent
+from beliefscope.app.formats import percent
+from beliefscope.core.experiments.trials import Row
 
 METRICS = {
     "accuracy": "Accuracy",

@@ -3,15 +3,15 @@
 from argparse import Namespace
 from functools import partial
 
-from core.domains import DISCRETE, get_domain
-from core.errors import BeliefscopeError
-from core.filtering.gpu import surviving
-from core.inputs import open_hinted, recordings_in
-from core.models.file import check_model_path
-from core.models.plan import TrainingPlan
+from beliefscope.app.cli import hints
+from beliefscope.app.formats import counted
+from beliefscope.core.errors import BeliefscopeError
+from beliefscope.core.inference.gpu import surviving
+from beliefscope.core.inference.models.file import check_model_path
+from beliefscope.core.inference.train.plan import TrainingPlan
+from beliefscope.core.session.domains import DISCRETE, get_domain
+from beliefscope.core.session.inputs import open_hinted, recordings_in
 
-from ..cli import hints
-from ..formats import counted
 from .progress import progress_bar
 
 

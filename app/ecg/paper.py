@@ -4,8 +4,8 @@ import numpy as np
 from PySide6.QtCore import QLineF, QRectF
 from PySide6.QtGui import QPainter
 
-from ..panels.drawing import pen
-from ..window.theme import Theme, colour
+from beliefscope.app.plots.drawing import pen
+from beliefscope.app.plots.theme import Theme, colour
 
 
 def rule(

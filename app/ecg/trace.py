@@ -8,15 +8,15 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPixmap
 from PySide6.QtWidgets import QGraphicsRectItem
 
-from core.domains import Profile
-from core.ecg.details import LEAD
-from core.spans import runs_of
-from core.streams.snapshot import Snapshot
-from core.streams.source import SourceInfo
+from beliefscope.app.plots.drawing import CENTRE, RIGHT, stamp, write
+from beliefscope.app.plots.theme import ON_STATE, colour, state_colour, theme
+from beliefscope.app.plots.timeplot import GUTTER, TimePlot
+from beliefscope.core.ecg.details import LEAD
+from beliefscope.core.io.source import SourceInfo
+from beliefscope.core.session.domains import Profile
+from beliefscope.core.session.player.snapshot import Snapshot
+from beliefscope.core.spans import runs_of
 
-from ..panels.drawing import CENTRE, RIGHT, stamp, write
-from ..panels.timeplot import GUTTER, TimePlot
-from ..window.theme import ON_STATE, colour, state_colour, theme
 from .paper import extremes, rule
 
 SPEEDS = (100, 50, 25, 12.5, 5, 2.5, 1)  # mm/s, where a millimetre is one small square

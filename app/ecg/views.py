@@ -5,10 +5,11 @@ import pyqtgraph as pg
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QAction, QColor, QPainter
 
-from ..holter.tab import ReviewTab
-from ..panels.why import WhyPanel
-from ..window.theme import colour, state_colour, theme
-from ..window.views import Place, Views
+from beliefscope.app.plots.theme import colour, state_colour, theme
+from beliefscope.app.plots.why import WhyPanel
+from beliefscope.app.shell.views import Place, Views
+
+from .review.tab import ReviewTab
 from .trace import EcgTrace
 
 

@@ -6,12 +6,12 @@ import numpy as np
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QImage, QPainter
 
-from ..panels.drawing import RIGHT, write
-from ..panels.pictures import GREY, SIGNED, fit, picture
-from ..panels.timeplot import GUTTER, TimePlot
-from ..panels.why import WhyPanel
-from ..window.theme import colour, state_colour, theme
-from ..window.views import Place, Views
+from beliefscope.app.plots.drawing import RIGHT, write
+from beliefscope.app.plots.pictures import GREY, SIGNED, fit, picture
+from beliefscope.app.plots.theme import colour, state_colour, theme
+from beliefscope.app.plots.timeplot import GUTTER, TimePlot
+from beliefscope.app.plots.why import WhyPanel
+from beliefscope.app.shell.views import Place, Views
 
 LINE, UNDERLINE = 16, 3
 

@@ -4,17 +4,16 @@ import numpy as np
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QHeaderView, QPushButton, QTreeWidget, QTreeWidgetItem
 
-from core.domains import Profile
-from core.meltpool.indications import (
+from beliefscope.app.formats import moment, probability
+from beliefscope.app.plots.sliders import Form, ValueSlider
+from beliefscope.core.meltpool.build.indications import (
     AlarmRule,
     BuildLog,
     Indications,
     find_indications,
     indication_rows,
 )
-
-from ..formats import moment, probability
-from ..panels.sliders import Form, ValueSlider
+from beliefscope.core.session.domains import Profile
 
 MOST_LISTED = 100  # the unacknowledged come first; the report holds them all
 

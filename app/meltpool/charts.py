@@ -5,14 +5,13 @@ import pyqtgraph as pg
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter
 
-from core.domains import Profile
-from core.filtering.tables import Estimates
-from core.meltpool import camera
-from core.streams.source import SourceInfo
-
-from ..panels.drawing import RIGHT, write
-from ..panels.timeplot import GUTTER, TimePlot
-from ..window.theme import colour, theme
+from beliefscope.app.plots.drawing import RIGHT, write
+from beliefscope.app.plots.theme import colour, theme
+from beliefscope.app.plots.timeplot import GUTTER, TimePlot
+from beliefscope.core.inference.tables import Estimates
+from beliefscope.core.io.source import SourceInfo
+from beliefscope.core.meltpool import camera
+from beliefscope.core.session.domains import Profile
 
 COLUMNS = [camera.AREA, camera.LENGTH, camera.INTENSITY]
 BASELINE = 200  # the limits are set by this many windows with a pool, and then stay

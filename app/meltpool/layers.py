@@ -5,12 +5,12 @@ from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QHBoxLayout, QSlider, QWidget
 
-from core.meltpool.indications import BuildLog
-from core.meltpool.maps import Plate, layer_map
+from beliefscope.app.plots.drawing import CENTRE, write
+from beliefscope.app.plots.pictures import picture
+from beliefscope.app.plots.theme import colour, theme
+from beliefscope.core.meltpool.build.indications import BuildLog
+from beliefscope.core.meltpool.build.maps import Plate, layer_map
 
-from ..panels.drawing import CENTRE, write
-from ..panels.pictures import picture
-from ..window.theme import colour, theme
 from .pictures import RISK, risk_picture
 
 LINE, LEGEND = 16, 92

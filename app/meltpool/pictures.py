@@ -3,11 +3,10 @@
 import numpy as np
 from PySide6.QtGui import QImage
 
-from core.meltpool.camera import CROP_COLUMNS, CROP_ROWS
-from core.meltpool.maps import UNSEEN, UNTRUSTED
-
-from ..panels import pictures
-from ..window.theme import STATE_COLOURS
+from beliefscope.app.plots import pictures
+from beliefscope.app.plots.theme import STATE_COLOURS
+from beliefscope.core.meltpool.build.maps import UNSEEN, UNTRUSTED
+from beliefscope.core.meltpool.camera import CROP_COLUMNS, CROP_ROWS
 
 COLOUR_MAPS = {"Inferno": "inferno", "Viridis": "viridis", "Grey": "CET-L1"}
 RISK = ("#27567f", "#7f9a55", STATE_COLOURS[1])

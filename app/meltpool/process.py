@@ -3,10 +3,9 @@
 import numpy as np
 from PySide6.QtCore import Signal
 
-from core.meltpool.process import POWER_W, SPEED_M_S, Setting, keyhole_number
-
-from ..panels.sliders import Form, ValueSlider
-from ..window.status import plain_label
+from beliefscope.app.plots.sliders import Form, ValueSlider
+from beliefscope.app.shell.status import plain_label
+from beliefscope.core.meltpool.simulate.process import POWER_W, SPEED_M_S, Setting, keyhole_number
 
 REGIMES = {6: "conduction", 16: "stable keyhole", 30: "unsteady keyhole", np.inf: "chaotic keyhole"}
 

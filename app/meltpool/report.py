@@ -8,9 +8,14 @@ import numpy as np
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QFont, QImage, QTextDocument
 
-from core.files import check_replaceable, replacing
-from core.filtering.tables import Flag
-from core.meltpool.indications import (
+from beliefscope.app.about import VERSION
+from beliefscope.app.formats import counted, moment, percent
+from beliefscope.app.pdf import PDF, pdf, table
+from beliefscope.app.plots.pictures import picture
+from beliefscope.core.files import check_replaceable, replacing
+from beliefscope.core.inference.tables import Flag
+from beliefscope.core.io.runfile import Run
+from beliefscope.core.meltpool.build.indications import (
     COLUMNS,
     AlarmRule,
     BuildLog,
@@ -18,13 +23,8 @@ from core.meltpool.indications import (
     find_indications,
     indication_rows,
 )
-from core.meltpool.maps import Plate, layer_map
-from core.streams.runfile import Run
+from beliefscope.core.meltpool.build.maps import Plate, layer_map
 
-from ..about import VERSION
-from ..documents import PDF, pdf, table
-from ..formats import counted, moment, percent
-from ..panels.pictures import picture
 from .pictures import RISK, risk_picture
 
 MOST_MAPS, MOST_ROWS = 48, 300  # the riskiest are shown; the CSV holds every indication

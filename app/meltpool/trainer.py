@@ -22,18 +22,17 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from core.domains import get_domain
-from core.errors import BeliefscopeError
-from core.models.plan import TrainingPlan
-from core.streams.source import Hints
-
-from ..window.status import plain_label
-from ..window.theme import theme
-from ..window.thread import Cancelled, for_the_user
-from ..window.worker import Controls
+from beliefscope.app.plots.theme import theme
+from beliefscope.app.shell.status import plain_label
+from beliefscope.app.shell.thread import Cancelled, for_the_user
+from beliefscope.app.shell.worker import Controls
+from beliefscope.core.errors import BeliefscopeError
+from beliefscope.core.inference.train.plan import TrainingPlan
+from beliefscope.core.io.source import Hints
+from beliefscope.core.session.domains import get_domain
 
 if TYPE_CHECKING:
-    from core.models.model import Model
+    from beliefscope.core.inference.models.model import Model
 
 SCORES = {
     "average_precision": "average precision",
@@ -57,8 +56,8 @@ class Trainer(QThread):
         self.problem = ""
 
     def run(self) -> None:
-        from core.filtering.gpu import surviving
-        from core.inputs import open_hinted
+        from beliefscope.core.inference.gpu import surviving
+        from beliefscope.core.session.inputs import open_hinted
 
         try:
             sources = [open_hinted(*video) for video in self._videos]
@@ -136,7 +135,7 @@ class TrainingDialog(QDialog):
             self.trainer.wait()
 
     def save(self, path: Path) -> None:
-        from core.models.file import check_model_path
+        from beliefscope.core.inference.models.file import check_model_path
 
         assert self.trainer
         assert self.trainer.model

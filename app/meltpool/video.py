@@ -9,17 +9,17 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QComboBox
 
-from core.domains import Profile
-from core.filtering.tables import Flag
-from core.meltpool import camera
-from core.streams.snapshot import Snapshot
-from core.streams.source import SourceInfo
+from beliefscope.app.plots.drawing import CENTRE, write
+from beliefscope.app.plots.painted import Painted
+from beliefscope.app.plots.pictures import SIGNED, fit, picture
+from beliefscope.app.plots.theme import theme
+from beliefscope.app.plots.why import WhyPanel
+from beliefscope.core.inference.tables import Flag
+from beliefscope.core.io.source import SourceInfo
+from beliefscope.core.meltpool import camera
+from beliefscope.core.session.domains import Profile
+from beliefscope.core.session.player.snapshot import Snapshot
 
-from ..panels.drawing import CENTRE, write
-from ..panels.painted import Painted
-from ..panels.pictures import SIGNED, fit, picture
-from ..panels.why import WhyPanel
-from ..window.theme import theme
 from .pictures import COLOUR_MAPS, crops
 
 LINE, SIDE_SHARE = 16, 0.4

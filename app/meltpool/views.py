@@ -12,17 +12,17 @@ from PySide6.QtCore import QRectF, Qt, QTimer
 from PySide6.QtGui import QAction, QCursor, QPainter
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu
 
-from core.errors import BeliefscopeError
-from core.meltpool.camera import CROP_COLUMNS, CROP_ROWS
-from core.meltpool.indications import AlarmRule, BuildLog
-from core.meltpool.process import Setting, address_of, is_demo, recipe_of
-from core.progress import Progress
-from core.streams.snapshot import Snapshot
-from core.streams.source import fingerprint
+from beliefscope.app.plots.pictures import fit, picture
+from beliefscope.app.shell.views import Place, Views
+from beliefscope.app.shell.worker import Controls
+from beliefscope.core.errors import BeliefscopeError
+from beliefscope.core.io.source import fingerprint
+from beliefscope.core.meltpool.build.indications import AlarmRule, BuildLog
+from beliefscope.core.meltpool.camera import CROP_COLUMNS, CROP_ROWS
+from beliefscope.core.meltpool.simulate.process import Setting, address_of, is_demo, recipe_of
+from beliefscope.core.progress import Progress
+from beliefscope.core.session.player.snapshot import Snapshot
 
-from ..panels.pictures import fit, picture
-from ..window.views import Place, Views
-from ..window.worker import Controls
 from .alarms import AlarmPanel
 from .charts import Charts
 from .layers import LayerMap
@@ -32,7 +32,7 @@ from .trainer import TrainingDialog
 from .video import VideoView, VideoWhy
 
 if TYPE_CHECKING:
-    from ..window.worker import Player
+    from beliefscope.app.shell.worker import Player
 
 LIVE_WINDOWS = 2**17  # that the log of a live capture holds; its recording has them all
 LOG_MS = 200  # how often the map and the alarms take in new windows
@@ -183,7 +183,7 @@ class MeltPoolViews(Views):
 
 
 def _save_mark(start_s: float, stop_s: float, name: str, replay: Player, progress: Progress) -> str:
-    from core.meltpool.annotations import save_mark
+    from beliefscope.core.meltpool.io.annotations import save_mark
 
     info = replay.source.info
     if is_demo(info.address):
@@ -198,7 +198,7 @@ def _save_mark(start_s: float, stop_s: float, name: str, replay: Player, progres
 def _report(
     controls: Controls, rule: AlarmRule, path: Path, replay: Player, progress: Progress
 ) -> str:
-    from core.analysis import analyze
+    from beliefscope.core.session.analysis import analyze
 
     from .report import write_report
 

@@ -7,14 +7,14 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QPushButton, QWidget
 
-from core.filtering.settings import STRUCTURE_METHODS
-from core.structures.record import Channel
-from core.structures.scene import Knobs, Scene
-from core.structures.setup import PARAMETERS
+from beliefscope.app.plots.drawing import pen, stroke
+from beliefscope.app.plots.sliders import Form, ValueSlider
+from beliefscope.app.plots.theme import colour, state_colour, theme
+from beliefscope.core.inference.settings import STRUCTURE_METHODS
+from beliefscope.core.structures.record import Channel
+from beliefscope.core.structures.scene import PlaybackSettings, Scene
+from beliefscope.core.structures.setup import PARAMETERS
 
-from ..panels.drawing import pen, stroke
-from ..panels.sliders import Form, ValueSlider
-from ..window.theme import colour, state_colour, theme
 from .lanes import title_of
 
 LEFT, ROW, SAMPLES = 118, 17, 200  # pixels; and how much of the trace is shown
@@ -91,9 +91,9 @@ class SensorList(QWidget):
 class Sliders(Form):
     changed = Signal()
 
-    def __init__(self, methods: Sequence[str], knobs: Knobs, simulated: bool) -> None:
+    def __init__(self, methods: Sequence[str], knobs: PlaybackSettings, simulated: bool) -> None:
         super().__init__()
-        self._usual = Knobs().parameters
+        self._usual = PlaybackSettings().parameters
         self.method = QComboBox()
         for index, name in enumerate(methods):
             self.method.addItem(name)

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from core.structures.record import Channel, Parameter
-from core.structures.scene import REACH, Scene
+from beliefscope.core.structures.record import Channel, Parameter
+from beliefscope.core.structures.scene import REACH, Scene
 
 from .traces import FORECAST, Lane, verdict
 

@@ -5,12 +5,12 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
-from core.structures.scene import Scene
-from core.structures.setup import JOINTS, MEMBERS, SENSOR_JOINTS
+from beliefscope.app.plots.backdrop import Backdrop
+from beliefscope.app.plots.drawing import CENTRE, RIGHT, pen, stamp, stroke, write
+from beliefscope.app.plots.theme import STATE_COLOURS, colour, state_colour, theme
+from beliefscope.core.structures.scene import Scene
+from beliefscope.core.structures.setup import JOINTS, MEMBERS, SENSOR_JOINTS
 
-from ..panels.backdrop import Backdrop
-from ..panels.drawing import CENTRE, RIGHT, pen, stamp, stroke, write
-from ..window.theme import STATE_COLOURS, colour, state_colour, theme
 from .traces import polygon
 
 MAGNIFIED = 120

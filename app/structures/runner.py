@@ -9,22 +9,23 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
-from core.streams.source import Source
-from core.structures.record import KIND, Record
-from core.structures.scene import Knobs, Scene
-
-from ..window.tasks import save_run
-from ..window.thread import CommandThread
-from ..window.worker import Controls
+from beliefscope.app.shell.tasks import save_run
+from beliefscope.app.shell.thread import CommandThread
+from beliefscope.app.shell.worker import Controls
+from beliefscope.core.io.source import Source
+from beliefscope.core.structures.record import KIND, Record
+from beliefscope.core.structures.scene import PlaybackSettings, Scene
 
 if TYPE_CHECKING:
-    from core.structures.playback import Playback
+    from beliefscope.core.structures.playback import Playback
 
 
 class Runner(CommandThread):
     opened = Signal(object, bool)  # a StructureModel, and whether the frame is being simulated
 
-    def __init__(self, source: Source, controls: Controls, knobs: Knobs, parent: QObject) -> None:
+    def __init__(
+        self, source: Source, controls: Controls, knobs: PlaybackSettings, parent: QObject
+    ) -> None:
         super().__init__(parent)
         self.latest: tuple[Scene, int, float] | None = None  # with its answers, and its speed
         self._source, self._controls, self._knobs = source, controls, knobs
@@ -33,7 +34,7 @@ class Runner(CommandThread):
         self._wanted_s: float | None = None
         self._ask(self._open)
 
-    def turn(self, knobs: Knobs, speed: float) -> None:
+    def turn(self, knobs: PlaybackSettings, speed: float) -> None:
         """A speed of 0 pauses. Only the last of a burst is carried out."""
         self._knobs, self._speed = knobs, speed
         self._ask(lambda: None)
@@ -74,8 +75,8 @@ class Runner(CommandThread):
     def _open(self) -> None:
         self._report("Preparing the filter")
         self._use_torch()
-        from core.structures.model import StructureModel
-        from core.structures.playback import Playback
+        from beliefscope.core.structures.model import StructureModel
+        from beliefscope.core.structures.playback import Playback
 
         model = StructureModel.load(self._controls.model_for(KIND))
         self._playback = Playback(Record.of(self._source), model, self._knobs)
@@ -83,7 +84,7 @@ class Runner(CommandThread):
 
     def _export(self, folder: Path) -> str:
         """Of the record as it is, without the sliders and the switches."""
-        from core.structures.estimation import estimate_structure
+        from beliefscope.core.structures.estimation import estimate_structure
 
         assert self._playback
         model, method = self._playback.model, self._knobs.method

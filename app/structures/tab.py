@@ -10,16 +10,16 @@ from PySide6.QtCore import QSettings, Qt, QTimer
 from PySide6.QtGui import QAction, QShortcut
 from PySide6.QtWidgets import QLabel, QScrollArea
 
-from core.errors import BeliefscopeError
-from core.streams.source import Source
-from core.structures.scene import HORIZON, SPAN, Knobs, Scene
+from beliefscope.app.shell.layout import Layout
+from beliefscope.app.shell.status import Status, plain_label
+from beliefscope.app.shell.tab import FRAME_MS, Tab
+from beliefscope.app.shell.transport import Transport
+from beliefscope.app.shell.views import Place
+from beliefscope.app.shell.worker import Controls
+from beliefscope.core.errors import BeliefscopeError
+from beliefscope.core.io.source import Source
+from beliefscope.core.structures.scene import HORIZON, SPAN, PlaybackSettings, Scene
 
-from ..window.layout import Layout
-from ..window.status import Status, plain_label
-from ..window.tab import FRAME_MS, Tab
-from ..window.transport import Transport
-from ..window.views import Place
-from ..window.worker import Controls
 from .controls import SensorList, Sliders
 from .lanes import as_errors, motion_lanes, parameter_lanes
 from .pictures import FrameView, Spectra
@@ -27,7 +27,7 @@ from .runner import Runner
 from .traces import Traces
 
 if TYPE_CHECKING:
-    from core.structures.model import StructureModel
+    from beliefscope.core.structures.model import StructureModel
 
 MEANINGS = {
     "CAUSAL": "Each estimate uses only the signal up to its own moment.",
@@ -46,7 +46,7 @@ class StructureTab(Tab):
         self.scene: Scene | None = None
         self._answers, self._halted, self._frames = 0, False, 0
         noise, settings = controls.noise.get("white", 0), controls.settings
-        self.knobs = Knobs(settings.structure_method, noise, seed=settings.seed)
+        self.knobs = PlaybackSettings(settings.structure_method, noise, seed=settings.seed)
         self.status = Status("CAUSAL", MEANINGS["CAUSAL"])
         self.status.describe(self.info, "")
         self.setStatusBar(self.status)

@@ -8,14 +8,13 @@ from PySide6.QtCore import QEvent, QLineF, QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
-from core.filtering.tables import Flag
-from core.spans import runs_of
-from core.structures.scene import REACH, Scene
-
-from ..formats import moment, percent
-from ..panels.backdrop import Backdrop
-from ..panels.drawing import RIGHT, pen, stamp, stroke, ticks, write
-from ..window.theme import colour, state_colour, theme
+from beliefscope.app.formats import moment, percent
+from beliefscope.app.plots.backdrop import Backdrop
+from beliefscope.app.plots.drawing import RIGHT, pen, stamp, stroke, ticks, write
+from beliefscope.app.plots.theme import colour, state_colour, theme
+from beliefscope.core.inference.tables import Flag
+from beliefscope.core.spans import runs_of
+from beliefscope.core.structures.scene import REACH, Scene
 
 HEAD, AXIS, MARGIN = 17, 18, 8  # pixels
 ESTIMATE, FORECAST = 0, 2  # among the states' colours

@@ -1,6 +1,6 @@
 """The five AAMI beat classes, and the WFDB annotation symbols that belong to each."""
 
-from ..filtering.tables import MISSING
+from beliefscope.core.inference.tables import MISSING
 
 STATES = ("N", "S", "V", "F", "Q")
 TITLES = ("Normal", "Supraventricular", "Ventricular", "Fusion", "Paced or other")
@@ -20,4 +20,4 @@ TACHYCARDIA_BPM = 100
 # The signal's condition, which needs no beat to be known.
 CONDITIONS = ("", "No signal", "Flat line", "Unreadable signal", "Fibrillation or flutter")
 CLEAR, GAP, FLAT, NOISE, FIBRILLATION = 0, MISSING, 2, 3, 4
-SPOILT = (GAP, FLAT, NOISE, FIBRILLATION)
+UNREADABLE = (GAP, FLAT, NOISE, FIBRILLATION)

@@ -9,46 +9,26 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..domains import Limit, Profile
-from ..errors import BeliefscopeError
-from ..streams.source import ArraySource, Hints, Labels, Source, SourceInfo
-from . import classes
-from .formats import READERS, TEXT, open_file
-from .noise import NOISE_KINDS
-from .recording import SomeLeads
+from beliefscope.core.errors import BeliefscopeError
+from beliefscope.core.io.source import ArraySource, Hints, Source, SourceInfo
+from beliefscope.core.labels import Labels
+from beliefscope.core.session.domains import Profile
+
+from .io.formats import READERS, TEXT, open_file
+from .io.recording import SomeLeads
+from .profile import PROFILE
 
 if TYPE_CHECKING:
     import torch
 
-    from ..domains import Domain, FrontEnd
-    from ..filtering.tables import Estimates, Observations
-    from ..live.alarms import EventLog, Watchman
-    from ..models.model import Model
-    from ..models.plan import TrainingPlan
-    from ..progress import Progress
+    from beliefscope.core.inference.models.model import Model
+    from beliefscope.core.inference.tables import Estimates, Observations
+    from beliefscope.core.inference.train.plan import TrainingPlan
+    from beliefscope.core.progress import Progress
+    from beliefscope.core.session.alarms import AlarmDetector, EventLog
+    from beliefscope.core.session.domains import Domain, FrontEnd
 
 LONGEST_SIMULATION_S = 14 * 86400
-PAUSE = Limit("pause", "Pause", "s", 2.0, 1.5, 10, 0.1)
-PROFILE = Profile(
-    noun="beat",
-    states=classes.STATES,
-    titles=classes.TITLES,
-    letters=classes.STATES,
-    noise_kinds=NOISE_KINDS,
-    match_s=classes.MATCH_S,
-    latency_s=2.0,
-    silence_s=2.4,  # a pause of 2 s, and the time that it takes to be sure of a beat
-    cell_s=1.2,
-    span_s=8.0,
-    raw_s=np.inf,
-    warm_up_s=150.0,
-    conditions=classes.CONDITIONS,
-    limits=(
-        PAUSE,
-        Limit("slow", "Low rate", "bpm", 40, 20, 100, 1),
-        Limit("fast", "High rate", "bpm", 140, 80, 250, 1),
-    ),
-)
 
 
 class Ecg:
@@ -68,7 +48,7 @@ class Ecg:
     def is_recording(self, path: Path) -> bool:
         if path.suffix.lower() not in TEXT:
             return path.suffix.lower() in READERS
-        from .text import looks_like_ecg
+        from .io.text import looks_like_ecg
 
         return path.is_file() and looks_like_ecg(path)
 
@@ -78,7 +58,7 @@ class Ecg:
         if address in self.demos:
             return self.adopt(_demo(address), hints)
         if address.startswith("physionet://"):
-            from .physionet import fetch_address
+            from .io.physionet import fetch_address
 
             return open_file(fetch_address(address), hints)
         return open_file(_header(address) or Path(address), hints)
@@ -86,10 +66,10 @@ class Ecg:
     def adopt(self, capture: Source, hints: Hints) -> Source:
         return SomeLeads(capture, hints.channel) if hints.channel else capture
 
-    def watchman(self, profile: Profile, log: EventLog) -> Watchman:
-        from .watchman import EcgWatchman
+    def alarm_detector(self, profile: Profile, log: EventLog) -> AlarmDetector:
+        from .alarms import EcgAlarms
 
-        return EcgWatchman(log)
+        return EcgAlarms(log)
 
     def profile(self, model: Model, info: SourceInfo) -> Profile:
         return PROFILE
@@ -105,27 +85,27 @@ class Ecg:
         device: torch.device,
         known_times: np.ndarray | None,
     ) -> FrontEnd:
-        from .frontend import EcgFrontEnd, Networks
+        from .beats.frontend import EcgFrontEnd, Networks
 
         (leads,) = info.frame_shape or (1,)
         return EcgFrontEnd(info.rate_hz, Networks.of(model), start, known_times, leads, device)
 
     def with_hindsight(self, model: Model, estimates: Estimates) -> Estimates:
-        from .frontend import Networks
-        from .verdicts import with_hindsight
+        from .beats.frontend import Networks
+        from .beats.verdicts import with_hindsight
 
         return with_hindsight(Networks.of(model).reader, estimates)
 
     def to_signal(
         self, observations: Observations, values: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        from .frontend import to_signal
+        from .beats.frontend import to_signal
 
         return to_signal(observations, values)
 
     def simulate(self, path: Path, seed: int, duration_s: float | None) -> Path:
-        from .records import write_record
-        from .simulator import SimulatedEcg
+        from .io.wfdb_records import write_record
+        from .simulate.simulator import SimulatedEcg
 
         duration_s = 600 if duration_s is None else duration_s
         if not 5 <= duration_s <= LONGEST_SIMULATION_S:
@@ -135,13 +115,14 @@ class Ecg:
     def train(
         self, sources: Sequence[Source], base: Path | None, plan: TrainingPlan, progress: Progress
     ) -> Model:
-        from ..inputs import load_model
-        from .training import train
+        from beliefscope.core.session.inputs import load_model
+
+        from .train.training import train
 
         return train(sources, load_model(base, self.name) if sources else None, plan, progress)
 
     def fetch(self, dataset: str, progress: Progress) -> Path:
-        from .physionet import fetch_dataset
+        from .io.physionet import fetch_dataset
 
         return fetch_dataset(dataset, progress)
 
@@ -159,7 +140,7 @@ def _header(address: str) -> Path | None:
 
 def _demo(address: str) -> Source:
     if address == "demo:ecg":
-        from .simulator import SimulatedEcg
+        from .simulate.simulator import SimulatedEcg
 
         return SimulatedEcg()
     import sleepecg

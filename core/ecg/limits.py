@@ -1,6 +1,6 @@
 """The sizes and rates of ECG that are accepted."""
 
-from ..errors import BeliefscopeError
+from beliefscope.core.errors import BeliefscopeError
 
 LOWEST_RATE_HZ, HIGHEST_RATE_HZ = 100, 8192
 LONGEST_DAYS = 31

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..jit import jit
+from beliefscope.core.jit import jit
 
 RATE_HZ = 128
 CUTOFF_HZ = 40.0  # the usual monitoring band; it also removes mains hum

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from ..evaluation.metrics import FLAGGED, Tally, share
-from ..filtering.tables import Estimates
-from ..spans import within
-from ..streams.source import Labels
+from beliefscope.core.inference.metrics import FLAGGED, Tally, share
+from beliefscope.core.inference.tables import Estimates
+from beliefscope.core.labels import Labels
+from beliefscope.core.spans import within
+
 from .classes import AF, FLUTTER, MATCH_S, STATES, F, Q, S, V
 from .details import FIBRILLATION
-from .rhythm_chain import find_af
+from .rhythm.chain import find_af
 
 LEARNING_S = 300.0  # the first five minutes are not scored
 FORGIVEN = {V: [F, Q], S: [Q]}  # true classes that do not count against an estimate's precision

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import MissingDataError, explained
-from ..paths import data_folder
-from ..progress import Progress
-from ..streams.source import ArraySource, Labels, SourceInfo
+from beliefscope.core.errors import MissingDataError, explained
+from beliefscope.core.io.source import ArraySource, SourceInfo
+from beliefscope.core.labels import Labels
+from beliefscope.core.paths import data_folder
+from beliefscope.core.progress import Progress
 
 SIDE, RATE_HZ = 28, 4.0
 STAY, LENGTH = 0.8, 500  # the chance that the class stays as it is, and the pictures in a sequence

@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..domains import Profile
-from ..errors import BeliefscopeError
-from ..streams.source import Hints, Labels, Source, SourceInfo
+from beliefscope.core.errors import BeliefscopeError
+from beliefscope.core.io.source import Hints, Source, SourceInfo
+from beliefscope.core.labels import Labels
+from beliefscope.core.session.domains import Profile
+
 from . import datasets
 from .frontend import WINDOWS, Darkness, ImageFrontEnd
 from .noise import NOISE_KINDS
@@ -20,12 +22,12 @@ from .noise import NOISE_KINDS
 if TYPE_CHECKING:
     import torch
 
-    from ..domains import Domain, FrontEnd
-    from ..filtering.tables import Estimates, Observations
-    from ..live.alarms import EventLog, Watchman
-    from ..models.model import Model
-    from ..models.plan import TrainingPlan
-    from ..progress import Progress
+    from beliefscope.core.inference.models.model import Model
+    from beliefscope.core.inference.tables import Estimates, Observations
+    from beliefscope.core.inference.train.plan import TrainingPlan
+    from beliefscope.core.progress import Progress
+    from beliefscope.core.session.alarms import AlarmDetector, EventLog
+    from beliefscope.core.session.domains import Domain, FrontEnd
 
 PICTURES_ON_SCREEN = 16
 DEMOS = {f"demo:{name}": dataset.title for name, dataset in datasets.DATASETS.items()}
@@ -51,7 +53,7 @@ class Images:
     def adopt(self, capture: Source, hints: Hints) -> Source:
         return capture
 
-    def watchman(self, profile: Profile, log: EventLog) -> Watchman:
+    def alarm_detector(self, profile: Profile, log: EventLog) -> AlarmDetector:
         raise BeliefscopeError("An image stream cannot be captured. Open or analyse it.")
 
     def profile(self, model: Model, info: SourceInfo) -> Profile:

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import BeliefscopeError
-from ..filtering.tables import Conditions, Flag, Observations
+from beliefscope.core.errors import BeliefscopeError
+from beliefscope.core.inference.tables import Conditions, Flag, Observations
 
 WINDOWS = np.array([2, 8, 32, 128, 512])  # pictures over which the noise may be averaged
 AGREEMENT = 3.5  # standard errors within which a longer window must match every shorter one

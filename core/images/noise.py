@@ -4,7 +4,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from ..streams.noise import NoiseKind, Randomness, add_white
+from beliefscope.core.io.noise import NoiseKind, Randomness, add_white
 
 
 def _flip(

@@ -7,20 +7,26 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from ..evaluation.metrics import Tally
-from ..filtering.filter import Filter
-from ..filtering.gpu import choose_device
-from ..filtering.recursion import Chain
-from ..filtering.settings import FilterSettings
-from ..models.card import describe_training
-from ..models.cvae import CvaeShape, Inputs
-from ..models.gaussian import GaussianCvae
-from ..models.model import Model
-from ..models.plan import TrainingPlan
-from ..models.training import Examples, Trainer
-from ..models.validation import FAMILIAR_MARGIN, Recording, calibrate_baselines, least_familiarity
-from ..progress import Progress
-from ..streams.source import fingerprint
+from beliefscope.core.inference.filter import Filter
+from beliefscope.core.inference.gpu import choose_device
+from beliefscope.core.inference.metrics import Tally
+from beliefscope.core.inference.models.cvae import CvaeShape, Inputs
+from beliefscope.core.inference.models.gaussian import GaussianCvae
+from beliefscope.core.inference.models.model import Model
+from beliefscope.core.inference.recursion import Chain
+from beliefscope.core.inference.settings import FilterSettings
+from beliefscope.core.inference.train.plan import TrainingPlan
+from beliefscope.core.inference.train.trainer import Examples, Trainer
+from beliefscope.core.inference.train.validation import (
+    FAMILIAR_MARGIN,
+    Recording,
+    calibrate_baselines,
+    least_familiarity,
+)
+from beliefscope.core.io.source import fingerprint
+from beliefscope.core.progress import Progress
+from beliefscope.core.session.card import describe_training
+
 from .datasets import RATE_HZ, SIDE, stream
 from .frontend import Darkness, ImageFrontEnd
 

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from ..streams.source import SourceInfo
+from beliefscope.core.io.source import SourceInfo
 
 TOLERANCE = 0.02  # of the frame rate and the pixel size
 CROP_ROWS, CROP_COLUMNS = 12, 20

@@ -10,25 +10,27 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..domains import Limit, Profile
-from ..errors import BeliefscopeError
-from ..streams.source import Hints, Labels, Source, SourceInfo, fingerprint
+from beliefscope.core.errors import BeliefscopeError
+from beliefscope.core.io.source import Hints, Source, SourceInfo, fingerprint
+from beliefscope.core.labels import Labels
+from beliefscope.core.session.domains import Limit, Profile
+
+from .build.indications import AlarmRule
 from .camera import Camera
-from .indications import AlarmRule
-from .noise import noise_kinds
-from .process import DEMO, is_demo, recipe_of
-from .readers import READERS, STILLS, stills_in
-from .windows import window_labels
+from .features.windows import window_labels
+from .io.readers import READERS, STILLS, stills_in
+from .simulate.noise import noise_kinds
+from .simulate.process import DEMO, is_demo, recipe_of
 
 if TYPE_CHECKING:
     import torch
 
-    from ..domains import Domain, FrontEnd
-    from ..filtering.tables import Estimates, Observations
-    from ..live.alarms import EventLog, Watchman
-    from ..models.model import Model
-    from ..models.plan import TrainingPlan
-    from ..progress import Progress
+    from beliefscope.core.inference.models.model import Model
+    from beliefscope.core.inference.tables import Estimates, Observations
+    from beliefscope.core.inference.train.plan import TrainingPlan
+    from beliefscope.core.progress import Progress
+    from beliefscope.core.session.alarms import AlarmDetector, EventLog
+    from beliefscope.core.session.domains import Domain, FrontEnd
 
 WINDOWS_ON_SCREEN, WINDOWS_A_SECOND = 64, 20
 LONGEST_SIMULATION_S = 10.0  # 16 GB
@@ -59,15 +61,15 @@ class MeltPool:
 
     def open(self, address: str, hints: Hints) -> Source:
         if is_demo(address):
-            from .simulator import SimulatedBuild
+            from .simulate.simulator import SimulatedBuild
 
             return SimulatedBuild(recipe=recipe_of(address))
-        from .video import VideoSource
+        from .io.video import VideoSource
 
         return VideoSource(Path(address), hints)
 
     def adopt(self, capture: Source, hints: Hints) -> Source:
-        from .annotations import Annotations
+        from .io.annotations import Annotations
 
         notes = Annotations(capture.info.samples, capture.info.rate_hz)
         if hints.labels:
@@ -76,10 +78,10 @@ class MeltPool:
         capture.labels, capture.position = notes.labels, notes.position
         return capture
 
-    def watchman(self, profile: Profile, log: EventLog) -> Watchman:
-        from .watchman import PoolWatchman
+    def alarm_detector(self, profile: Profile, log: EventLog) -> AlarmDetector:
+        from .alarms import PoolAlarms
 
-        return PoolWatchman(profile, log)
+        return PoolAlarms(profile, log)
 
     def profile(self, model: Model, info: SourceInfo) -> Profile:
         camera, caveat = _camera(model), ""
@@ -123,12 +125,14 @@ class MeltPool:
         device: torch.device,
         known_times: np.ndarray | None,
     ) -> FrontEnd:
-        from .frontend import MeltPoolFrontEnd, Usual
-        from .sceptic import Sceptic
+        from .features.familiarity import FamiliarityCheck
+        from .features.frontend import MeltPoolFrontEnd, Usual
 
         usual = Usual(**{name: tensor.numpy() for name, tensor in model.front_end_weights.items()})
         front_end = MeltPoolFrontEnd(_camera(model), usual, info, start, device)
-        return Sceptic(front_end, model.cvae) if _simulated_only(model, info) else front_end
+        return (
+            FamiliarityCheck(front_end, model.cvae) if _simulated_only(model, info) else front_end
+        )
 
     def with_hindsight(self, model: Model, estimates: Estimates) -> Estimates:
         return estimates
@@ -140,8 +144,8 @@ class MeltPool:
         return observations.time_s[:, None], values
 
     def simulate(self, path: Path, seed: int, duration_s: float | None) -> Path:
-        from .simulator import SimulatedBuild
-        from .video import write_video
+        from .io.video import write_video
+        from .simulate.simulator import SimulatedBuild
 
         duration_s = 0.1 if duration_s is None else duration_s
         if not 0.001 <= duration_s <= LONGEST_SIMULATION_S:
@@ -151,7 +155,7 @@ class MeltPool:
     def train(
         self, sources: Sequence[Source], base: Path | None, plan: TrainingPlan, progress: Progress
     ) -> Model:
-        from .training import train
+        from .train.training import train
 
         return train(sources, plan, progress)
 

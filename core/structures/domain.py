@@ -3,55 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import cached_property
 from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..errors import BeliefscopeError
-from ..streams.source import Hints, Source
-from . import reading
-from .record import KIND, Record
-from .setup import INPUTS, RATE_HZ, RESPONSES
+from beliefscope.core.errors import BeliefscopeError
+from beliefscope.core.io.source import Hints, Source
+
+from .io import reading
+from .record import KIND
+from .simulate.demo import DEMO, DEMO_SEED, DemoRecord
 
 if TYPE_CHECKING:
-    from ..domains import AnyDomain
+    from beliefscope.core.session.domains import AnyDomain
 
-DEMO, DEMO_S, DEMO_SEED = "demo:frame", 120, 1000
 LONGEST_SIMULATION_S = 3600
-
-
-class DemoRecord(Record):
-    """The frame under shaking that no model was trained on. It is simulated when first read."""
-
-    identity = "demo-frame"
-
-    def __init__(self) -> None:
-        empty = np.broadcast_to(np.nan, (DEMO_S * RATE_HZ, 1 + len(RESPONSES)))
-        super().__init__(INPUTS, RESPONSES, empty, RATE_HZ, None, "demo-frame", DEMO, True)
-        del self.samples, self.truth
-
-    @cached_property
-    def ground(self) -> np.ndarray:
-        from .shaking import synthetic
-
-        return synthetic(DEMO_SEED, DEMO_S, sustained=True)
-
-    @cached_property
-    def samples(self) -> np.ndarray:  # type: ignore[override]
-        return self._shaken.samples
-
-    @cached_property
-    def truth(self) -> Mapping[str, np.ndarray]:  # type: ignore[override]
-        return self._shaken.truth
-
-    @cached_property
-    def _shaken(self) -> Record:
-        from .rig import shake
-
-        return shake(self.ground, np.random.default_rng(DEMO_SEED))
 
 
 class Structures:
@@ -70,8 +38,8 @@ class Structures:
         return DemoRecord() if address == DEMO else reading.read_record(Path(address), hints)
 
     def simulate(self, path: Path, seed: int, duration_s: float | None) -> Path:
-        from .rig import shake
-        from .shaking import synthetic
+        from .simulate.rig import shake
+        from .simulate.shaking import synthetic
 
         duration_s = 200 if duration_s is None else duration_s
         if not 2 <= duration_s <= LONGEST_SIMULATION_S:

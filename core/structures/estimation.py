@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 from scipy.signal import lfilter
 
-from ..errors import BeliefscopeError
-from ..filtering.tables import Flag
-from ..progress import Progress, silent
-from ..streams.noise import Noise, NoiseKind, add_white
-from ..streams.source import Source, fingerprint
-from .ekf import NeuralEkf
-from .examples import Moments
+from beliefscope.core.errors import BeliefscopeError
+from beliefscope.core.inference.tables import Flag
+from beliefscope.core.io.noise import Noise, NoiseKind, add_white
+from beliefscope.core.io.source import Source, fingerprint
+from beliefscope.core.progress import Progress, silent
+
+from .filters.ekf import NeuralEkf
+from .filters.examples import Moments
 from .model import Filter, StructureModel
 from .motion import Motion
 from .record import Record

@@ -10,13 +10,20 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..errors import BeliefscopeError
-from ..models.file import Arrays, fingerprint_of, read_model, under, write_model
-from ..paths import ASSETS
-from .dynamics import Size
-from .ekf import NeuralEkf
-from .examples import Moments
-from .markov import NEURAL_STATES, DeepMarkov
+from beliefscope.core.errors import BeliefscopeError
+from beliefscope.core.inference.models.file import (
+    Arrays,
+    fingerprint_of,
+    read_model,
+    under,
+    write_model,
+)
+from beliefscope.core.paths import ASSETS
+
+from .filters.dynamics import Size
+from .filters.ekf import NeuralEkf
+from .filters.examples import Moments
+from .filters.markov import NEURAL_STATES, DeepMarkov
 from .record import KIND, QUANTITIES, UNITS, Channel, Parameter
 from .scene import Output
 from .sensors import Sensors

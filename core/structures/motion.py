@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ..filtering.tables import Flag
-from ..streams.export import pair
-from ..streams.runfile import FORMAT, MARK, NOTE
-from ..streams.source import SourceInfo
+from beliefscope.core.inference.tables import Flag
+from beliefscope.core.io.runfile import FORMAT, MARK, NOTE
+from beliefscope.core.io.source import SourceInfo
+from beliefscope.core.session.export import pair
 
 ROWS_AT_ONCE = 2**12
 

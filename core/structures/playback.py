@@ -7,18 +7,19 @@ from typing import Any
 import numpy as np
 from scipy.signal import welch
 
-from ..filtering.tables import Table
-from ..streams.noise import Noise, Randomness
-from ..streams.snapshot import MARKS
-from .domain import DemoRecord
-from .ekf import NeuralEkf
+from beliefscope.core.io.noise import Noise, Randomness
+from beliefscope.core.session.player.snapshot import MARKS
+from beliefscope.core.tracks import Table
+
 from .estimation import NOISE_KINDS, Flagger
-from .frame import CHANNELS
+from .filters.ekf import NeuralEkf
 from .model import StructureModel
 from .record import Record
-from .rig import EVERY, SWAY, Rig, frame_at
-from .scene import HORIZON, SPAN, Knobs, Rows, Scene
+from .scene import HORIZON, SPAN, PlaybackSettings, Rows, Scene
 from .setup import NOISE, USUAL
+from .simulate.demo import DemoRecord
+from .simulate.frame import CHANNELS
+from .simulate.rig import EVERY, SWAY, Rig, frame_at
 
 HISTORY, SEGMENT = 1024, 256  # samples that are kept, and in each piece of a spectrum
 LEAST_MODAL_KG, HIGHEST_HZ = 20, 25  # of a mode that shaking stirs
@@ -37,7 +38,7 @@ class Playback:
     _rows: Rows
     _spectra: tuple[int, tuple[np.ndarray, np.ndarray]]  # with when they were worked out
 
-    def __init__(self, record: Record, model: StructureModel, knobs: Knobs) -> None:
+    def __init__(self, record: Record, model: StructureModel, knobs: PlaybackSettings) -> None:
         self.record, self.model, self.knobs = record, model, knobs
         self.rate_hz = model.sensors.rate_hz
         self._rig: Rig | None = None
@@ -79,7 +80,7 @@ class Playback:
         self._feed = self._read(stop - self._done)
         self._refilter()
 
-    def turn(self, knobs: Knobs, playing: bool) -> None:
+    def turn(self, knobs: PlaybackSettings, playing: bool) -> None:
         """While it plays, noise and sensors change from now on. Paused, the screen is redone."""
         old, self.knobs = self.knobs, knobs
         if self._rig:

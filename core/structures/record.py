@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import BeliefscopeError
-from ..streams.source import Source, SourceInfo
+from beliefscope.core.errors import BeliefscopeError
+from beliefscope.core.io.source import Source, SourceInfo
 
 KIND, UNKNOWN = "structure", -1
 QUANTITIES = ("displacement", "velocity", "acceleration")  # by order

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..filtering.tables import Table
+from beliefscope.core.tracks import Table
+
 from .setup import USUAL
 
 BAND, REACH = 0.9, 1.6448536  # the share that a band holds, and its reach in deviations
@@ -13,7 +14,7 @@ SPAN, HORIZON = 600, 180  # samples on screen, and in a forecast
 
 
 @dataclass(frozen=True)
-class Knobs:
+class PlaybackSettings:
     method: str | None = None  # None is the model's default
     noise: float = 0.0  # added, as a share of each channel's RMS in training
     off: frozenset[int] = frozenset()  # responses that are withheld

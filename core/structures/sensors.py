@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import BeliefscopeError
+from beliefscope.core.errors import BeliefscopeError
+
 from .record import Channel, Record
 
 WILDEST = 1e3  # times the RMS in training; a larger value is a placeholder for a missing one

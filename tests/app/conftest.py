@@ -4,10 +4,10 @@ import pytest
 from PySide6.QtCore import QEvent, QSettings, QThread
 from PySide6.QtWidgets import QApplication
 
-from app.cli import run
-from app.window.application import prepare
-from app.window.main_window import MainWindow
-from app.window.worker import Controls
+from beliefscope.app.cli import run
+from beliefscope.app.shell.application import prepare
+from beliefscope.app.shell.main_window import MainWindow
+from beliefscope.app.shell.worker import Controls
 
 PATIENCE_MS = 120_000  # the first run compiles
 

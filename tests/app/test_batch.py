@@ -15,11 +15,11 @@ import pandas as pd
 import psutil
 import pytest
 
-from core import read_run
-from core.ecg.records import write_record
-from core.ecg.simulator import SimulatedEcg
-from core.meltpool.simulator import SimulatedBuild
-from core.meltpool.video import write_video
+from beliefscope.core import read_run
+from beliefscope.core.ecg.io.wfdb_records import write_record
+from beliefscope.core.ecg.simulate.simulator import SimulatedEcg
+from beliefscope.core.meltpool.io.video import write_video
+from beliefscope.core.meltpool.simulate.simulator import SimulatedBuild
 
 MAIN = Path(__file__).parents[2] / "main.py"
 GOOD = ["=1+1", "build", *(f"ward{n}/bed" for n in range(6))]
@@ -128,7 +128,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(archive, cli):
 
 
 def test_a_missing_scheduler_and_a_foreign_summary_are_refused(archive, cli, monkeypatch):
-    monkeypatch.setattr("core.batch.pools.CONNECT_S", 0.2)
+    monkeypatch.setattr("beliefscope.core.session.jobs.pools.CONNECT_S", 0.2)
     line = f"analyze {archive}/in --out ."
     assert "No Dask scheduler answers" in cli(f"{line} --scheduler tcp://127.0.0.1:1", fails=True)
     Path("summary.csv").write_text("my own notes")

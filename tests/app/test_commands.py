@@ -5,8 +5,8 @@ import shutil
 import numpy as np
 import pytest
 
-from app.cli import run
-from core import analyze, load_model, open_source, read_run
+from beliefscope.app.cli import run
+from beliefscope.core import analyze, load_model, open_source, read_run
 from tests.support import simulated, write_wfdb
 
 
@@ -181,7 +181,7 @@ def test_bad_input_gives_one_clear_line(cli, tmp_path, monkeypatch, line, messag
 
 
 def test_train_makes_a_model_that_analyze_can_use(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("core.ecg.reader_training.BATCH", 4)
+    monkeypatch.setattr("beliefscope.core.ecg.train.reader_training.BATCH", 4)
     for seed in range(3):
         cli(f"simulate ecg --out in/patient{seed} --seed {seed} --duration 300")
 
@@ -196,12 +196,12 @@ def test_train_makes_a_model_that_analyze_can_use(cli, tmp_path, monkeypatch):
 
 
 def test_the_shipped_recipe_runs_from_the_data_folder(data, tmp_path, monkeypatch):
-    from core.ecg import datasets
+    from beliefscope.core.ecg.io import datasets
 
     monkeypatch.setattr(datasets, "SVDB", ["800"])
     monkeypatch.setattr(datasets, "DS1", ["119", "208"])
-    monkeypatch.setattr("core.ecg.detector_training.BATCH", 16)
-    monkeypatch.setattr("core.ecg.reader_training.BATCH", 4)
+    monkeypatch.setattr("beliefscope.core.ecg.train.detector_training.BATCH", 16)
+    monkeypatch.setattr("beliefscope.core.ecg.train.reader_training.BATCH", 4)
 
     assert run(f"train ecg --out {tmp_path / 'm'} --effort 0.03 --folds 2".split()) == 0
 

@@ -5,14 +5,14 @@ import pypdf
 import pytest
 from PySide6.QtCore import QPoint, Qt
 
-from app.cli import run
-from app.holter.strips import MM
-from app.holter.tab import ReviewTab
-from core.ecg.classes import Q, V
-from core.ecg.records import write_record
-from core.ecg.simulator import SimulatedEcg
+from beliefscope.app.cli import run
+from beliefscope.app.ecg.review.strips import MM
+from beliefscope.app.ecg.review.tab import ReviewTab
+from beliefscope.core.ecg.classes import Q, V
+from beliefscope.core.ecg.io.wfdb_records import write_record
+from beliefscope.core.ecg.simulate.simulator import SimulatedEcg
 from tests.app.conftest import PATIENCE_MS
-from tests.core.holter.test_review import SOURCE
+from tests.core.ecg.test_review import SOURCE
 
 Key = Qt.Key
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from PySide6.QtWidgets import QDockWidget
 
-from app.cli import run
-from app.lab.lab import TOOLS
-from app.window.questions import Offer
-from core import FilterSettings, analyze, open_source
+from beliefscope.app.cli import run
+from beliefscope.app.shell.lab.lab import TOOLS
+from beliefscope.app.shell.questions import Offer
+from beliefscope.core import FilterSettings, analyze, open_source
 from tests.app.conftest import PATIENCE_MS
 
 
@@ -31,17 +31,21 @@ def test_a_missing_data_set_is_one_click_away(digit_server, windows, settle, qtb
 def test_nothing_of_the_lab_exists_or_runs_until_it_is_asked_for(paused):
     monitor = paused().monitor
     assert not {dock.objectName() for dock in monitor.findChildren(QDockWidget)} & set(TOOLS)
-    assert (monitor.snapshot.rivals, monitor.shown.cloud, monitor.shown.samples) == ((), None, None)
+    assert (monitor.snapshot.compared, monitor.shown.cloud, monitor.shown.samples) == (
+        (),
+        None,
+        None,
+    )
 
 
 def test_one_drag_leaves_the_network_sure_and_wrong_while_gbf_widens_its_set(digits, settle):
     digits.lab.actions["compare"].trigger()
     digits.change(span_s=32)
-    clean = {rival.method: rival.tally for rival in settle(digits).rivals}
+    clean = {result.method: result.tally for result in settle(digits).compared}
 
     digits.noise.sliders["flip"].set_level(0.45)
 
-    gbf, _, network = (rival.tally for rival in settle(digits).rivals)
+    gbf, _, network = (result.tally for result in settle(digits).compared)
     assert list(clean) == ["gbf", "nn", "hmmnn"]
     assert min(tally.accuracy for tally in clean.values()) > 0.95
     assert network.confidence > network.accuracy + 0.3
@@ -54,7 +58,7 @@ def test_on_the_ecg_demo_too_with_no_data_or_training(paused, settle):
     monitor = paused(position_s=64, span_s=64, noise={"white": 0.8}).monitor
     monitor.lab.actions["compare"].trigger()
 
-    gbf, plain, _ = (rival.tally for rival in settle(monitor).rivals)
+    gbf, plain, _ = (result.tally for result in settle(monitor).compared)
 
     assert plain.sure_and_wrong > 0.15 * plain.estimated > gbf.sure_and_wrong
     assert gbf.set_size > 4 > 2 > plain.set_size
@@ -65,24 +69,24 @@ def test_a_compared_method_scores_as_it_does_alone(paused, settle, model):
     monitor.lab.compare.boxes[2].setCurrentText("scale")
     monitor.lab.ask()
 
-    rivals = settle(monitor).rivals
+    compared = settle(monitor).compared
 
-    assert [rival.method for rival in rivals] == ["gbf", "kalman", "scale"]
-    for rival in rivals:
-        settings = FilterSettings(rival.method, guarded=False)
+    assert [result.method for result in compared] == ["gbf", "kalman", "scale"]
+    for result in compared:
+        settings = FilterSettings(result.method, guarded=False)
         alone = analyze(open_source("demo:ecg"), model, settings, causal=True).estimates
-        shown = rival.estimates
+        shown = result.estimates
         np.testing.assert_allclose(shown.belief, alone.belief[: len(shown)], atol=0.01)
     monitor.lab.docks["compare"].close()
     assert not monitor.lab.actions["compare"].isChecked()
-    assert settle(monitor).rivals == ()
+    assert settle(monitor).compared == ()
 
 
 @pytest.mark.parametrize("address", ["demo:holter", "demo:meltpool"])
 def test_every_panel_works_on_the_demos_with_labels_or_without(
     paused, settle, address, monkeypatch
 ):
-    monkeypatch.setattr("core.evaluation.sweep.OBSERVATIONS", 40)
+    monkeypatch.setattr("beliefscope.core.experiments.sweep.OBSERVATIONS", 40)
     window = paused(address, 24 if address == "demo:holter" else 0.02)
     monitor, lab = window.monitor, window.monitor.lab
     for action in lab.actions.values():

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from PySide6.QtWidgets import QApplication
 
-from app.cli import run
-from core import open_source, read_run
-from core.ecg.simulator import SimulatedEcg
+from beliefscope.app.cli import run
+from beliefscope.core import open_source, read_run
+from beliefscope.core.ecg.simulate.simulator import SimulatedEcg
 from tests.app.conftest import PATIENCE_MS
 from tests.live_support import Handheld, outlet, texts
 from tests.support import whole, write_h5
@@ -22,7 +22,7 @@ ECG = SimulatedEcg(3, 60, [("sinus", 30), ("vt", 5), ("sinus", 25)])
 def live(windows, settle, qtbot, monkeypatch, tmp_path):
     """A window on a device that has sent its first 20 s, and a way to send on to a given time."""
     device = Handheld(ECG)
-    monkeypatch.setattr("core.live.capture.connect", lambda *_: device)
+    monkeypatch.setattr("beliefscope.core.session.live.capture.connect", lambda *_: device)
     window = windows("lsl://strap", record_to=tmp_path / "a.h5")
     settle(monitor := window.monitor)
 

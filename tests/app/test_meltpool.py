@@ -11,13 +11,13 @@ from pypdf import PdfReader
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QMenu
 
-from app.cli import run
-from app.window.questions import Question
-from core import analyze, open_source, read_run
-from core.meltpool.indications import AlarmRule, BuildLog, find_indications
-from core.meltpool.process import Setting
-from core.meltpool.simulator import SimulatedBuild
-from core.meltpool.video import write_video
+from beliefscope.app.cli import run
+from beliefscope.app.shell.questions import Question
+from beliefscope.core import analyze, open_source, read_run
+from beliefscope.core.meltpool.build.indications import AlarmRule, BuildLog, find_indications
+from beliefscope.core.meltpool.io.video import write_video
+from beliefscope.core.meltpool.simulate.process import Setting
+from beliefscope.core.meltpool.simulate.simulator import SimulatedBuild
 from tests.app.conftest import PATIENCE_MS
 from tests.support import write_h5
 

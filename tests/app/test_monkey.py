@@ -27,7 +27,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from app.window.theme import THEMES
+from beliefscope.app.plots.theme import THEMES
 
 ACTIONS, SEED = int(os.environ.get("MONKEY_ACTIONS", 300)), int(os.environ.get("MONKEY_SEED", 0))
 STORED = Path(__file__).parents[1] / "formats" / "1"

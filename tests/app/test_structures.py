@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 from PySide6.QtCore import QPoint, Qt
 
-from app.structures.tab import StructureTab
-from core.structures import study
+from beliefscope.app.structures.tab import StructureTab
+from beliefscope.core.structures.train import study
 from tests.app.conftest import PATIENCE_MS
 from tests.core.structures.test_records import two_floors
 from tests.core.structures.test_simulator import error

@@ -12,11 +12,11 @@ from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QImage
 from PySide6.QtWidgets import QMessageBox
 
-from app.cli import run
-from app.window import system
-from app.window.theme import STATE_COLOURS, THEMES
-from core import BeliefscopeError, analyze, open_source, read_run
-from core.filtering.filter import Filter
+from beliefscope.app.cli import run
+from beliefscope.app.plots.theme import STATE_COLOURS, THEMES
+from beliefscope.app.shell import system
+from beliefscope.core import BeliefscopeError, analyze, open_source, read_run
+from beliefscope.core.inference.filter import Filter
 from tests.app.conftest import PATIENCE_MS
 from tests.support import simulated, write_wfdb
 

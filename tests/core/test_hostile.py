@@ -20,14 +20,14 @@ import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core import BeliefscopeError, open_source, read_run
-from core.devices.serial_port import _numbers
-from core.holter.opening import open_review
-from core.live.addresses import redacted
-from core.models.file import read_model, write_model
-from core.streams.journal import Journal
-from core.streams.runfile import read_head
-from core.streams.source import fingerprint
+from beliefscope.core import BeliefscopeError, open_source, read_run
+from beliefscope.core.ecg.io.serial_port import _numbers
+from beliefscope.core.ecg.review.opening import open_review
+from beliefscope.core.inference.models.file import read_model, write_model
+from beliefscope.core.io.journal import Journal
+from beliefscope.core.io.runfile import read_head
+from beliefscope.core.io.source import fingerprint
+from beliefscope.core.session.addresses import redacted
 from tests.core.structures.test_records import table
 from tests.support import simulated, write_h5, write_wfdb
 
@@ -243,7 +243,7 @@ def liars(folder):
 
 CAPPED = """
 import json, pathlib, resource, sys
-from core import BeliefscopeError, StructureModel, load_model, open_source, read_run
+from beliefscope.core import BeliefscopeError, StructureModel, load_model, open_source, read_run
 resource.setrlimit(resource.RLIMIT_DATA, (2**31, 2**31))
 for path in sorted(pathlib.Path(sys.argv[1]).iterdir()):
     try:

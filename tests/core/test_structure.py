@@ -1,45 +1,13 @@
-"""The rules that keep the parts apart."""
+"""How the package is put together. import-linter checks its layers."""
 
-import ast
 import subprocess
 import sys
 import tomllib
 from pathlib import Path
 
-import pytest
-
-from core.domains import DOMAINS
+from beliefscope.core.session.domains import DOMAINS
 
 ROOT = Path(__file__).parents[2]
-
-
-def imported(folder):
-    """Every part of every name that a folder's modules import."""
-    names = set()
-    for path in (ROOT / folder).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                modules = [getattr(node, "module", None) or "", *(a.name for a in node.names)]
-                names.update(part for module in modules for part in module.split("."))
-    return names
-
-
-def test_core_knows_neither_qt_nor_the_application_nor_its_own_name():
-    assert not imported("core") & {"PySide6", "pyqtgraph", "app", "core"}
-
-
-@pytest.mark.parametrize(
-    "folder",
-    ["core/filtering", "core/models", "core/streams", "core/live", "app/panels", "app/lab"],
-)
-def test_the_shared_parts_know_no_domain(folder):
-    assert not imported(folder) & {"wfdb", *DOMAINS.values()}
-
-
-@pytest.mark.parametrize("top", ["core", "app"])
-def test_the_domains_know_nothing_of_each_other(top):
-    for domain in DOMAINS.values():
-        assert imported(f"{top}/{domain}") & set(DOMAINS.values()) <= {domain}
 
 
 def test_every_package_is_listed_for_the_wheel():
@@ -49,10 +17,10 @@ def test_every_package_is_listed_for_the_wheel():
 
 
 def test_the_window_is_built_without_the_slow_imports():
+    views = [f"beliefscope.app.{name}.views" for name in DOMAINS.values()]
     script = (
-        "import sys, app.window.application, app.meltpool.views, app.ecg.views,"
-        " app.images.views, app.structures.views, core.domains;"
-        " core.domains.all_domains();"
+        f"import sys, beliefscope.app.shell.application, {', '.join(views)};"
+        "from beliefscope.core.session.domains import all_domains; all_domains();"
         "print(*{'torch', 'numba', 'wfdb', 'scipy'} & set(sys.modules))"
     )
     result = subprocess.run(

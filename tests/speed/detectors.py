@@ -7,15 +7,15 @@ import numpy as np
 import sleepecg
 from wfdb.processing import xqrs_detect
 
-from core import load_model, open_source
-from core.ecg.classes import MATCH_S, V
-from core.ecg.datasets import DS2, record_paths
-from core.ecg.detector import BeatFinder
-from core.ecg.frontend import Networks
-from core.ecg.resampling import RATE_HZ, resample
-from core.ecg.scoring import LEARNING_S
-from core.evaluation.matching import match
-from core.filtering.gpu import CPU
+from beliefscope.core import load_model, open_source
+from beliefscope.core.ecg.beats.detector import BeatFinder
+from beliefscope.core.ecg.beats.frontend import Networks
+from beliefscope.core.ecg.classes import MATCH_S, V
+from beliefscope.core.ecg.io.datasets import DS2, record_paths
+from beliefscope.core.ecg.resampling import RATE_HZ, resample
+from beliefscope.core.ecg.scoring import LEARNING_S
+from beliefscope.core.inference.gpu import CPU
+from beliefscope.core.inference.matching import match
 from tests.support import whole
 
 NETWORK = Networks.of(load_model()).detector

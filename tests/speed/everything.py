@@ -27,17 +27,17 @@ from PySide6.QtCore import QEventLoop
 from PySide6.QtWidgets import QApplication
 from torch.utils.flop_counter import FlopCounterMode
 
-from app.window.application import prepare
-from app.window.main_window import MainWindow
-from app.window.worker import Controls
-from core import analyze, estimate_structure, open_source
-from core.ecg.records import write_record
-from core.ecg.simulator import SimulatedEcg
-from core.meltpool.simulator import SimulatedBuild
-from core.streams.source import chunks
-from core.structures import shaking
-from core.structures.model import StructureModel
-from core.structures.rig import shake
+from beliefscope.app.shell.application import prepare
+from beliefscope.app.shell.main_window import MainWindow
+from beliefscope.app.shell.worker import Controls
+from beliefscope.core import analyze, estimate_structure, open_source
+from beliefscope.core.ecg.io.wfdb_records import write_record
+from beliefscope.core.ecg.simulate.simulator import SimulatedEcg
+from beliefscope.core.io.source import chunks
+from beliefscope.core.meltpool.simulate.simulator import SimulatedBuild
+from beliefscope.core.structures.model import StructureModel
+from beliefscope.core.structures.simulate import shaking
+from beliefscope.core.structures.simulate.rig import shake
 from tests.speed import median_seconds
 from tests.support import whole, write_h5, write_wfdb
 

@@ -5,10 +5,10 @@ import sys
 
 import torch
 
-from core import FilterSettings, load_model
-from core.ecg.simulator import SimulatedEcg
-from core.filtering.filter import Filter
-from core.filtering.gpu import choose_device, device_title
+from beliefscope.core import FilterSettings, load_model
+from beliefscope.core.ecg.simulate.simulator import SimulatedEcg
+from beliefscope.core.inference.filter import Filter
+from beliefscope.core.inference.gpu import choose_device, device_title
 from tests.reference import PlainAlgorithm1
 from tests.speed import median_seconds
 from tests.support import observe, whole

@@ -16,12 +16,12 @@ import wfdb.processing
 from PySide6.QtCore import QEventLoop
 from PySide6.QtWidgets import QApplication
 
-from app.window.application import prepare
-from app.window.main_window import MainWindow
-from app.window.worker import Controls
-from core import open_source
-from core.ecg.datasets import DS2, record_paths
-from core.holter.edits import labelling
+from beliefscope.app.shell.application import prepare
+from beliefscope.app.shell.main_window import MainWindow
+from beliefscope.app.shell.worker import Controls
+from beliefscope.core import open_source
+from beliefscope.core.ecg.io.datasets import DS2, record_paths
+from beliefscope.core.ecg.review.edits import labelling
 
 DAY = 86400 * 360
 

@@ -13,15 +13,15 @@ import numpy as np
 from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
-from app.window.application import prepare
-from app.window.main_window import MainWindow
-from app.window.worker import Controls
-from core import open_source
-from core.devices.playback import Playback
-from core.ecg.simulator import SimulatedEcg
-from core.live.capture import Capture
-from core.live.ring import Ring
-from core.streams.source import ArraySource
+from beliefscope.app.shell.application import prepare
+from beliefscope.app.shell.main_window import MainWindow
+from beliefscope.app.shell.worker import Controls
+from beliefscope.core import open_source
+from beliefscope.core.ecg.simulate.simulator import SimulatedEcg
+from beliefscope.core.io.source import ArraySource
+from beliefscope.core.session.live.capture import Capture
+from beliefscope.core.session.live.playback import Playback
+from beliefscope.core.session.live.ring import Ring
 from tests.live_support import outlet
 from tests.support import whole
 
@@ -77,7 +77,8 @@ def main():
         video.info = type(demo.info)(**vars(demo.info) | {"samples": 10**6})
         video.read = lambda start, stop: frames.take(range(start, stop), 0, mode="wrap")
         with patch(
-            "core.live.capture.connect", lambda *_: Playback(video, 2000 / demo.info.rate_hz)
+            "beliefscope.core.session.live.capture.connect",
+            lambda *_: Playback(video, 2000 / demo.info.rate_hz),
         ):
             print("video", measure("camera://0", Path(folder)))
 

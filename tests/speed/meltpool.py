@@ -3,9 +3,9 @@
 import numpy as np
 import torch
 
-from core import FilterSettings, Pipeline, load_model
-from core.filtering.gpu import device_title
-from core.meltpool.simulator import SimulatedBuild
+from beliefscope.core import FilterSettings, Pipeline, load_model
+from beliefscope.core.inference.gpu import device_title
+from beliefscope.core.meltpool.simulate.simulator import SimulatedBuild
 from tests.speed import median_seconds
 
 

@@ -1,12 +1,12 @@
 """Every method on every domain, in microseconds an observation: singly, and 1,000 at once."""
 
-from core import FilterSettings, Pipeline, load_model
-from core.ecg.simulator import SimulatedEcg
-from core.evaluation.trials import observe
-from core.filtering.filter import Filter
-from core.filtering.settings import METHODS
-from core.images.datasets import stream
-from core.meltpool.simulator import SimulatedBuild
+from beliefscope.core import FilterSettings, Pipeline, load_model
+from beliefscope.core.ecg.simulate.simulator import SimulatedEcg
+from beliefscope.core.experiments.trials import observe
+from beliefscope.core.images.datasets import stream
+from beliefscope.core.inference.filter import Filter
+from beliefscope.core.inference.settings import METHODS
+from beliefscope.core.meltpool.simulate.simulator import SimulatedBuild
 from tests.speed import median_seconds
 
 

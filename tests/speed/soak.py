@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from core import Capture, analyze, load_model, open_source, read_run
-from core.devices.playback import Playback
-from core.ecg.simulator import SimulatedEcg
-from core.streams.source import Source, chunks
+from beliefscope.core import Capture, analyze, load_model, open_source, read_run
+from beliefscope.core.ecg.simulate.simulator import SimulatedEcg
+from beliefscope.core.io.source import Source, chunks
+from beliefscope.core.session.live.playback import Playback
 
 FRAMES = 10**7
 

@@ -8,11 +8,11 @@ import time
 
 import numpy as np
 
-from core import StructureModel, estimate_structure
-from core.structures import shaking
-from core.structures.kalman import Belief, System, filtered, filtered_batch
-from core.structures.rig import shake
-from core.structures.transition import Network
+from beliefscope.core import StructureModel, estimate_structure
+from beliefscope.core.structures.filters.kalman import Belief, System, filtered, filtered_batch
+from beliefscope.core.structures.filters.transition import Network
+from beliefscope.core.structures.simulate import shaking
+from beliefscope.core.structures.simulate.rig import shake
 from tests.speed import median_seconds as timed
 
 STATES, CHANNELS, UNITS, STEPS = 20, 10, 64, 2000

@@ -14,15 +14,15 @@ import numpy as np
 from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
-from app.window.application import prepare
-from app.window.main_window import MainWindow
-from app.window.worker import Controls
+from beliefscope.app.shell.application import prepare
+from beliefscope.app.shell.main_window import MainWindow
+from beliefscope.app.shell.worker import Controls
 
 # Runs the product's own entry point, and says when each stage first shows.
 START = """
 import os, main
-from app.window.main_window import MainWindow
-from app.panels.now import NowPanel
+from beliefscope.app.shell.main_window import MainWindow
+from beliefscope.app.plots.now import NowPanel
 MainWindow.paintEvent = lambda *_: print("window", flush=True)
 NowPanel._paint = lambda *_: (print("estimates", flush=True), os._exit(0))
 main.main()

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core import BeliefscopeError, analyze, open_source
-from core.errors import UnknownRateError
-from core.inputs import recordings_in
-from core.streams.source import chunks
+from beliefscope.core import BeliefscopeError, analyze, open_source
+from beliefscope.core.errors import UnknownRateError
+from beliefscope.core.io.source import chunks
+from beliefscope.core.session.inputs import recordings_in
 from tests.support import simulated, whole
 
 LEAD = simulated(12)[0].astype(float).round(3)

@@ -4,11 +4,11 @@ import hashlib
 
 import pytest
 
-from app.cli import run
-from core import BeliefscopeError, open_source
-from core.ecg import physionet
-from core.ecg.records import write_record
-from core.ecg.simulator import SimulatedEcg
+from beliefscope.app.cli import run
+from beliefscope.core import BeliefscopeError, open_source
+from beliefscope.core.ecg.io import physionet
+from beliefscope.core.ecg.io.wfdb_records import write_record
+from beliefscope.core.ecg.simulate.simulator import SimulatedEcg
 
 
 @pytest.fixture

@@ -9,14 +9,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import signal
 
-from core import BeliefscopeError, FilterSettings, Flag, Pipeline, analyze, open_source
-from core.ecg import details
-from core.ecg.classes import FIBRILLATION, MATCH_S, N, S, V
-from core.ecg.rhythm_chain import find_af
-from core.ecg.simulator import SimulatedEcg
-from core.evaluation.matching import truth_at
-from core.evaluation.metrics import Tally
-from core.streams.source import ArraySource, Labels
+from beliefscope.core import BeliefscopeError, FilterSettings, Flag, Pipeline, analyze, open_source
+from beliefscope.core.ecg import details
+from beliefscope.core.ecg.classes import FIBRILLATION, MATCH_S, N, S, V
+from beliefscope.core.ecg.rhythm.chain import find_af
+from beliefscope.core.ecg.simulate.simulator import SimulatedEcg
+from beliefscope.core.inference.matching import truth_at
+from beliefscope.core.inference.metrics import Tally
+from beliefscope.core.io.source import ArraySource
+from beliefscope.core.labels import Labels
 from tests.support import causal, simulated, whole
 
 SAMPLES, LABELS = simulated(120)

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import wfdb
 
-from core import BeliefscopeError, open_source
-from core.ecg.classes import N, V
-from core.streams.source import chunks, fingerprint
+from beliefscope.core import BeliefscopeError, open_source
+from beliefscope.core.ecg.classes import N, V
+from beliefscope.core.io.source import chunks, fingerprint
 from tests.support import simulated, whole, write_wfdb
 
 SAMPLES, _ = simulated(30)

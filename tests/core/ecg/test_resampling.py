@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.ecg.resampling import RATE_HZ, Resampler, resample
+from beliefscope.core.ecg.resampling import RATE_HZ, Resampler, resample
 
 rates = st.sampled_from([100, 128, 249.89, 360, 1000, 2000]) | st.floats(100, 2000)
 

@@ -5,11 +5,11 @@ from hypothesis import strategies as st
 from scipy.signal import welch
 from wfdb.processing import xqrs_detect
 
-from core.ecg.classes import N, V
-from core.ecg.noise import NOISE_KINDS
-from core.ecg.simulator import SimulatedEcg
-from core.evaluation.matching import match
-from core.streams.noise import Noise
+from beliefscope.core.ecg.classes import N, V
+from beliefscope.core.ecg.simulate.noise import NOISE_KINDS
+from beliefscope.core.ecg.simulate.simulator import SimulatedEcg
+from beliefscope.core.inference.matching import match
+from beliefscope.core.io.noise import Noise
 from tests.support import simulated
 
 SOURCE = SimulatedEcg(2, 100, [("ectopy", 40), ("af", 60)])

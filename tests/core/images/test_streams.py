@@ -5,9 +5,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.cli import run
-from core import BeliefscopeError, Estimates, Flag, Pipeline, analyze, load_model, open_source
-from core.images import datasets
+from beliefscope.app.cli import run
+from beliefscope.core import (
+    BeliefscopeError,
+    Estimates,
+    Flag,
+    Pipeline,
+    analyze,
+    load_model,
+    open_source,
+)
+from beliefscope.core.images import datasets
 from tests.support import dreams, dreamt
 
 
@@ -40,7 +48,7 @@ def test_the_estimate_follows_a_sudden_change_within_a_few_pictures(digit_model)
         dreams(digit_model, 400)[0],
         Pipeline(digit_model, 4.0, noise={"flip": 0.3}),
     )
-    pictures[200:300] = pipeline.spoil(pictures[200:300])
+    pictures[200:300] = pipeline.add_noise(pictures[200:300])
 
     flips = pipeline.front_end.feed(pictures).anchor[:, 0]
 

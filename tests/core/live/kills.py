@@ -14,10 +14,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from core import Capture, load_model
-from core.devices.playback import Playback
-from core.ecg.simulator import SimulatedEcg
-from core.streams.source import ArraySource, SourceInfo
+from beliefscope.core import Capture, load_model
+from beliefscope.core.ecg.simulate.simulator import SimulatedEcg
+from beliefscope.core.io.source import ArraySource, SourceInfo
+from beliefscope.core.session.live.playback import Playback
 
 AT_ONCE = 10
 

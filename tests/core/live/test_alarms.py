@@ -4,24 +4,24 @@ import numpy as np
 import pytest
 from scipy.signal import resample_poly
 
-from core import Pipeline
-from core.ecg.foreign import quiver
-from core.ecg.simulator import SimulatedEcg
-from core.live.alarms import EventLog, limits_from
+from beliefscope.core import Pipeline
+from beliefscope.core.ecg.simulate.foreign import quiver
+from beliefscope.core.ecg.simulate.simulator import SimulatedEcg
+from beliefscope.core.session.alarms import EventLog, limits_from
 from tests.support import whole
 
 
 def raised(model, samples, step=18, **limits):
     """Each alarm's first word or two -> the sample time at which it first showed."""
     pipeline, log, seen, reported = Pipeline(model, 360), EventLog(), {}, 0
-    watchman, limits = (
-        pipeline.domain.watchman(pipeline.profile, log),
+    alarm_detector, limits = (
+        pipeline.domain.alarm_detector(pipeline.profile, log),
         limits_from(pipeline.profile.limits, limits),
     )
     for start in range(0, len(samples), step):
         estimates, front_end = pipeline.feed(samples[start : start + step]), pipeline.front_end
         conditions, reported = front_end.conditions[reported:], len(front_end.conditions)
-        watchman.update(estimates, conditions, front_end.latest_s, pipeline.fed / 360, limits)
+        alarm_detector.update(estimates, conditions, front_end.latest_s, pipeline.fed / 360, limits)
         for event in log.recent:
             seen.setdefault(event.text.partition(":")[0].partition(" of ")[0], pipeline.fed / 360)
     return seen

@@ -6,15 +6,15 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from core import BeliefscopeError, Capture, analyze, open_source, read_run
-from core.devices.playback import Playback
-from core.ecg.simulator import SimulatedEcg
-from core.live.addresses import redacted
-from core.meltpool.indications import AlarmRule, BuildLog, find_indications
-from core.meltpool.process import Setting
-from core.meltpool.simulator import SimulatedBuild
-from core.streams.export import claim_outputs
-from core.streams.source import ArraySource
+from beliefscope.core import BeliefscopeError, Capture, analyze, open_source, read_run
+from beliefscope.core.ecg.simulate.simulator import SimulatedEcg
+from beliefscope.core.io.source import ArraySource
+from beliefscope.core.meltpool.build.indications import AlarmRule, BuildLog, find_indications
+from beliefscope.core.meltpool.simulate.process import Setting
+from beliefscope.core.meltpool.simulate.simulator import SimulatedBuild
+from beliefscope.core.session.addresses import redacted
+from beliefscope.core.session.export import claim_outputs
+from beliefscope.core.session.live.playback import Playback
 from tests.live_support import Handheld, filtered, texts, until
 from tests.support import whole
 
@@ -118,8 +118,8 @@ def test_a_stall_shows_within_a_second_and_what_comes_late_is_no_gap(model):
 def test_a_filter_that_cannot_keep_up_skips_and_says_so_and_the_recording_is_whole(
     model, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("core.live.capture.LONGEST_LAG_S", 0.3)
-    monkeypatch.setattr("core.live.capture.STRIDE_SAMPLES", 360)
+    monkeypatch.setattr("beliefscope.core.session.live.capture.LONGEST_LAG_S", 0.3)
+    monkeypatch.setattr("beliefscope.core.session.live.capture.STRIDE_SAMPLES", 360)
     device, path = Handheld(ECG), tmp_path / "a.h5"
     with Capture(
         device, model, out=path, duration_s=120, on_estimates=lambda _: time.sleep(0.1)

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.live.clock import Clock
-from core.live.device import Packet
-from core.streams.gaps import Gaps
+from beliefscope.core.io.gaps import Gaps
+from beliefscope.core.session.live.clock import Clock
+from beliefscope.core.session.live.device import Packet
 
 RATE_HZ = 250
 

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from core import open_source, read_run
-from core.ecg.classes import V
-from core.holter.edits import labelling
-from core.holter.opening import open_review
-from core.meltpool.annotations import save_mark
-from core.streams.source import fingerprint
+from beliefscope.core import open_source, read_run
+from beliefscope.core.ecg.classes import V
+from beliefscope.core.ecg.review.edits import labelling
+from beliefscope.core.ecg.review.opening import open_review
+from beliefscope.core.io.source import fingerprint
+from beliefscope.core.meltpool.io.annotations import save_mark
 from tests.core.live.kills import source_for
 from tests.support import whole
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from core import BeliefscopeError, open_source
-from core.meltpool.annotations import save_mark
-from core.meltpool.windows import window_labels
-from core.streams.source import fingerprint
+from beliefscope.core import BeliefscopeError, open_source
+from beliefscope.core.io.source import fingerprint
+from beliefscope.core.meltpool.features.windows import window_labels
+from beliefscope.core.meltpool.io.annotations import save_mark
 from tests.support import write_h5
 
 CLEAN = "frame,x,y,z,label\n0,0.5,1,0.04,0\n1,1.5,1,0.04,1\n2,2.5,1,0.08,1\n3,3.5,1,0.08,0\n"

@@ -2,9 +2,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core import Flag
-from core.meltpool.indications import AlarmRule, BuildLog, find_indications
-from core.meltpool.maps import CELLS, UNSEEN, UNTRUSTED, Plate, layer_map
+from beliefscope.core import Flag
+from beliefscope.core.meltpool.build.indications import AlarmRule, BuildLog, find_indications
+from beliefscope.core.meltpool.build.maps import CELLS, UNSEEN, UNTRUSTED, Plate, layer_map
 
 
 def log_of(risk, flag=0, xy=(0, 0), layer=1):

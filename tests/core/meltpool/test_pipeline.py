@@ -6,14 +6,14 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from core import Estimates, FilterSettings, Flag, Pipeline, analyze, open_source
-from core.meltpool import camera
-from core.meltpool.frontend import MeltPoolFrontEnd
-from core.meltpool.noise import noise_kinds
-from core.meltpool.process import Setting, keyhole_number, schedule
-from core.meltpool.simulator import SimulatedBuild
-from core.streams.noise import Noise
-from core.streams.source import ArraySource
+from beliefscope.core import Estimates, FilterSettings, Flag, Pipeline, analyze, open_source
+from beliefscope.core.io.noise import Noise
+from beliefscope.core.io.source import ArraySource
+from beliefscope.core.meltpool import camera
+from beliefscope.core.meltpool.features.frontend import MeltPoolFrontEnd
+from beliefscope.core.meltpool.simulate.noise import noise_kinds
+from beliefscope.core.meltpool.simulate.process import Setting, keyhole_number, schedule
+from beliefscope.core.meltpool.simulate.simulator import SimulatedBuild
 from tests.support import whole
 
 BUILD = SimulatedBuild(5, 0.04, [Setting(0, 430, 1.05)])

@@ -3,14 +3,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from core import BeliefscopeError, Flag, analyze
-from core.meltpool.blocks import Blocks
-from core.meltpool.process import Setting
-from core.meltpool.simulator import SimulatedBuild
-from core.meltpool.training import train
-from core.models.plan import TrainingPlan
-from core.progress import silent
-from core.streams.source import ArraySource, Labels, position_at
+from beliefscope.core import BeliefscopeError, Flag, analyze
+from beliefscope.core.inference.train.plan import TrainingPlan
+from beliefscope.core.io.source import ArraySource, position_at
+from beliefscope.core.labels import Labels
+from beliefscope.core.meltpool.simulate.process import Setting
+from beliefscope.core.meltpool.simulate.simulator import SimulatedBuild
+from beliefscope.core.meltpool.train.blocks import Blocks
+from beliefscope.core.meltpool.train.training import train
+from beliefscope.core.progress import silent
 from tests.support import whole
 
 QUICK = TrainingPlan(effort=0.25, folds=2, window=4, device="cpu")

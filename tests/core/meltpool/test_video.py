@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 import tifffile
 
-from core import BeliefscopeError, open_source
-from core.errors import ChoiceNeededError, UnknownRateError
+from beliefscope.core import BeliefscopeError, open_source
+from beliefscope.core.errors import ChoiceNeededError, UnknownRateError
 from tests.support import whole, write_h5
 
 FRAMES = np.random.default_rng(0).integers(4096, size=(12, 32, 48), dtype=np.uint16)

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from core import StructureModel
-from core.structures.rig import shake
-from core.structures.shaking import synthetic
+from beliefscope.core import StructureModel
+from beliefscope.core.structures.simulate.rig import shake
+from beliefscope.core.structures.simulate.shaking import synthetic
 
 PARAMETERS = (1.05, 0.5, 0.8)
 

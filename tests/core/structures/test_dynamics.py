@@ -5,11 +5,11 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.structures.bouc_wen import BoucWen, stretch
-from core.structures.dynamics import Dynamics, Size
-from core.structures.kalman import Belief, filtered
-from core.structures.modes import Modes
-from core.structures.transition import Network, complete
+from beliefscope.core.structures.filters.dynamics import Dynamics, Size
+from beliefscope.core.structures.filters.kalman import Belief, filtered
+from beliefscope.core.structures.filters.modes import Modes
+from beliefscope.core.structures.filters.transition import Network, complete
+from beliefscope.core.structures.simulate.bouc_wen import BoucWen, stretch
 
 SIZE = Size(inputs=1, orders=(2, 0, -1), modes=2, springs=3, units=4, parameters=2)
 

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from core import BeliefscopeError, Flag, estimate_structure
-from core.filtering.settings import STRUCTURE_METHODS
-from core.structures import estimation
-from core.structures.playback import Playback
-from core.structures.record import Record
-from core.structures.scene import REACH, Knobs
+from beliefscope.core import BeliefscopeError, Flag, estimate_structure
+from beliefscope.core.inference.settings import STRUCTURE_METHODS
+from beliefscope.core.structures import estimation
+from beliefscope.core.structures.playback import Playback
+from beliefscope.core.structures.record import Record
+from beliefscope.core.structures.scene import REACH, PlaybackSettings
 from tests.core.structures.conftest import PARAMETERS
 from tests.core.structures.test_simulator import error
 
@@ -103,7 +103,7 @@ def test_nothing_on_screen_reads_past_now_and_no_forecast_reads_past_its_origin(
     frame_model, shaken, method
 ):
     def scene_of(record):
-        playback = Playback(record, frame_model, Knobs(method))
+        playback = Playback(record, frame_model, PlaybackSettings(method))
         playback.advance(100)
         return playback.scene()
 

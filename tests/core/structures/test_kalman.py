@@ -6,9 +6,9 @@ from filterpy.kalman import KalmanFilter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.structures import kalman
-from core.structures.kalman import Belief, System, filtered, smoothed
-from core.structures.transition import Network
+from beliefscope.core.structures.filters import kalman
+from beliefscope.core.structures.filters.kalman import Belief, System, filtered, smoothed
+from beliefscope.core.structures.filters.transition import Network
 
 STATES, CHANNELS, STEPS = 4, 3, 12
 NO_NETWORK = Network(np.zeros((0, 0)), np.zeros(0), np.zeros((0, 0)), 0)

@@ -5,10 +5,16 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from core import BeliefscopeError, StructureModel, estimate_structure, open_source, train_structure
-from core.models.plan import TrainingPlan
-from core.structures.record import Channel, Record
-from core.structures.training import sensors_of
+from beliefscope.core import (
+    BeliefscopeError,
+    StructureModel,
+    estimate_structure,
+    open_source,
+    train_structure,
+)
+from beliefscope.core.inference.train.plan import TrainingPlan
+from beliefscope.core.structures.record import Channel, Record
+from beliefscope.core.structures.train.training import sensors_of
 from tests.core.structures.test_simulator import error
 
 G = 9.80665

@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 import torch
 
-from core.structures import shaking, study
-from core.structures.dynamics import Dynamics, Size
-from core.structures.frame import CHANNELS, PAPER_LIKE
-from core.structures.reduced import Family, basis_of, reduce
-from core.structures.rig import Rig
-from core.structures.simulator import Simulator
+from beliefscope.core.structures.filters.dynamics import Dynamics, Size
+from beliefscope.core.structures.simulate import shaking
+from beliefscope.core.structures.simulate.frame import CHANNELS, PAPER_LIKE
+from beliefscope.core.structures.simulate.reduced import Family, basis_of, reduce
+from beliefscope.core.structures.simulate.rig import Rig
+from beliefscope.core.structures.simulate.simulator import Simulator
+from beliefscope.core.structures.train import study
 from tests.core.structures.test_simulator import error
 
 GROUND = shaking.synthetic(0, 3)

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core import BeliefscopeError
-from core.structures.bouc_wen import BoucWen, stretch
-from core.structures.frame import PAPER_LIKE, Frame, matrices, sway
-from core.structures.simulator import Simulator
+from beliefscope.core import BeliefscopeError
+from beliefscope.core.structures.simulate.bouc_wen import BoucWen, stretch
+from beliefscope.core.structures.simulate.frame import PAPER_LIKE, Frame, matrices, sway
+from beliefscope.core.structures.simulate.simulator import Simulator
 
 FLOORS = sway(range(6, 18))
 

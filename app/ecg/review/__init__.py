@@ -1,0 +1,1 @@
+"""The Holter review and its report."""

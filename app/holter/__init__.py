@@ -1,1 +1,0 @@
-"""The Holter review tab, and the Holter report."""

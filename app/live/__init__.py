@@ -1,1 +1,0 @@
-"""What the window adds for a live capture."""

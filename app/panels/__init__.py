@@ -1,1 +1,0 @@
-"""The panels that every domain shares."""

@@ -1,0 +1,1 @@
+"""The plots and controls that the domains share."""

@@ -1,0 +1,1 @@
+"""The window, its tabs, and the worker that serves each."""

@@ -1,0 +1,1 @@
+"""The Lab: panels that show how the filter works."""

@@ -1,0 +1,95 @@
+"""An experiment's plots, as one picture."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtGui import QImageReader
+from PySide6.QtWidgets import QApplication
+
+from beliefscope.app.plots.theme import apply_theme, state_colour, theme
+from beliefscope.core.errors import BeliefscopeError
+from beliefscope.core.experiments import mixture
+from beliefscope.core.experiments.trials import Row
+from beliefscope.core.files import replacing
+from beliefscope.core.inference.settings import METHODS
+
+from .charts import Figure
+
+METRICS = ("accuracy", "coverage", "set_size", "macro_f1", "brier", "ece")
+ACROSS = {
+    "mnist": "Flip rate",
+    "fashion-mnist": "Gaussian noise (σ)",
+    "mitdb-38-10": "White noise (mV)",
+    "simulated": "Sensor noise (%), in simulated video",
+}
+MAKER = "Software", "Beliefscope"
+
+
+def check_replaceable(path: Path) -> None:
+    if path.exists() and QImageReader(str(path)).text(MAKER[0]) != MAKER[1]:
+        raise BeliefscopeError(f"{path} exists and is not an earlier plot. Choose another folder.")
+
+
+def save(path: Path, experiment: str, rows: Sequence[Row], curves: mixture.Curves | None) -> None:
+    """Scores against noise, for the experiments that vary its level."""
+    rows = [
+        row
+        for row in rows
+        if row["records"] in ACROSS and row["method"] in METHODS and isinstance(row["noise"], float)
+    ]
+    if curves:
+        _save(_mixture(curves), path)
+    elif rows:
+        figure, seeds = _blank(len(METRICS), 3, 680), rows[0].get("seeds", 1)
+        spread = f" Bars are one deviation over {seeds} seeds." * (seeds > 1)
+        figure.against_noise(
+            rows, METRICS, ACROSS[rows[0]["records"]], f"{experiment}, causal.{spread}"
+        )
+        _save(figure, path)
+
+
+def _mixture(curves: mixture.Curves) -> Figure:
+    """The paper's figures 4 and 5."""
+    figure, grid = _blank(2, 2, 400), mixture.GRID
+    (densities, posteriors), (truth, *methods) = figure.charts, curves.posteriors
+    figure.legend.name(methods, "Simulated. Dashes are the truth; bars are the training draws.")
+    densities.start("x", "Density of each class")
+    for state, draws in enumerate(curves.censored):
+        counts, edges = np.histogram(draws, 16)
+        kept = (
+            len(draws) / math.erf(mixture.KEPT_WITHIN / math.sqrt(2)) * np.diff(edges)
+        )  # as if the tails had been drawn too
+        bars = {"x0": edges[:-1], "x1": edges[1:], "height": counts / kept}
+        shade = state_colour(state, 0.7)
+        densities.addItem(pg.BarGraphItem(**bars, brush=shade, pen=theme().panel))
+        densities.guide(
+            grid, np.exp(-((grid - mixture.MEANS[state]) ** 2) / 2) / np.sqrt(2 * np.pi)
+        )
+    posteriors.start("x", "P(class 0 | x)")
+    for method in reversed(methods):
+        posteriors.curve(method, grid, curves.posteriors[method], sizes=5)
+    posteriors.guide(grid, curves.posteriors[truth])
+    posteriors.setXRange(-2.5, 2.5)
+    return figure
+
+
+def _blank(count: int, columns: int, height: int) -> Figure:
+    application = QApplication.instance()
+    assert isinstance(application, QApplication)
+    apply_theme(application, "light")
+    figure = Figure(count, columns)
+    figure.setStyleSheet(f"background: {theme().panel}")
+    figure.resize(1200, height)
+    return figure
+
+
+def _save(figure: Figure, path: Path) -> None:
+    figure.grab()  # the first painting settles the charts' ranges
+    image = figure.grab().toImage()
+    image.setText(*MAKER)
+    with replacing(path) as draft:
+        if not image.save(str(draft), "png"):  # type: ignore[call-overload]
+            raise OSError("the picture could not be saved")

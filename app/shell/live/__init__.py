@@ -1,0 +1,1 @@
+"""Connecting to a device, and a live tab's controls."""

@@ -1,1 +1,0 @@
-"""The window: its tabs, its worker thread and its look."""

@@ -1,1 +1,0 @@
-"""Drivers for live sources. Each module has `connect`, and most have `discover`."""

@@ -1,0 +1,1 @@
+"""Finding beats, and describing each to the filter."""

@@ -1,0 +1,1 @@
+"""ECG files, public databases and devices."""

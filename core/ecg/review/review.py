@@ -1,0 +1,180 @@
+"""One recording under review: edits go in, and findings come out."""
+
+import zlib
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from beliefscope.core.ecg import details
+from beliefscope.core.ecg.classes import AF, STATES, UNREADABLE, S
+from beliefscope.core.ecg.rhythm.chain import against_s, find_af
+from beliefscope.core.inference.recursion import Chain
+from beliefscope.core.inference.smoothing import smooth
+from beliefscope.core.inference.tables import Conditions, Estimates, Flag
+from beliefscope.core.io.journal import Journal
+from beliefscope.core.io.runfile import Run
+from beliefscope.core.io.source import SourceInfo
+from beliefscope.core.labels import Labels
+from beliefscope.core.session.alarms import limits_from
+from beliefscope.core.spans import overlapping, within
+
+from .adaptation import Adaptation, training_rows
+from .beats import Beats
+from .edits import DELETED, REJECTED, UNTOUCHED, Edits, Entry, Form, Signature, in_force
+from .events import LIMITS, Events, find_events
+from .families import MIXED, Family, find_shapes, group
+from .totals import Totals, total
+
+PINNED = -1e4  # the log likelihood of a state that the reviewer has ruled out
+
+
+@dataclass(frozen=True)
+class Findings:
+    """It never changes, so any thread may hold it."""
+
+    info: SourceInfo
+    beats: Beats
+    events: Events
+    totals: Totals
+    conditions: Conditions
+    queue_s: np.ndarray  # the beats to ask about, best first
+    edits: Edits
+    limits: dict[str, float]
+    undoable: int
+    redoable: int
+
+    @cached_property
+    def families(self) -> list[Family]:
+        return group(self.beats.time_s, self.beats.shape, self.beats.state)
+
+    @property
+    def digest(self) -> int:
+        return zlib.crc32(self.beats.state.tobytes() + self.events.kind.tobytes())
+
+    @property
+    def signature(self) -> Signature | None:
+        """It lapses with any later edit, and with an analysis that finds anything else."""
+        signature = self.edits.signature
+        return signature if signature and signature.digest == self.digest else None
+
+    @property
+    def labels(self) -> Labels:
+        af, vf = (np.column_stack([e.time_s, e.stop_s]) for e in map(self.events.of, (AF, "vf")))
+        return Labels(self.beats.time_s, self.beats.state, vf, episodes={AF: af})
+
+
+class Review:
+    """With a journal, the edits in it are applied, and each new one is saved before it counts."""
+
+    def __init__(
+        self, run: Run, journal: Journal | None = None, diary: Sequence[tuple[float, str]] = ()
+    ) -> None:
+        self.run, self._journal, self._diary = run, journal, diary
+        self._chain = Chain(*map(np.array, run.chain))
+        self._base = run.estimates if run.estimates.smoothed else smooth(self._chain, run.estimates)
+        self._adaptation, self._shapes = Adaptation(self._base), find_shapes(self._base)
+        self._learnt: tuple[bytes, np.ndarray] | None = None
+        with journal.applying() if journal and journal.path.exists() else nullcontext():
+            self._entries = journal.entries() if journal else []
+            self.refresh()
+
+    @property
+    def stale(self) -> bool:
+        """Whether edits have been recorded that the findings do not reflect."""
+        return self._applied != len(self._entries)
+
+    def edit(self, entry: Entry) -> Findings:
+        self.record(entry)
+        return self.refresh()
+
+    def record(self, entry: Entry) -> None:
+        """This is quick, and another thread may be refreshing meanwhile."""
+        if self._journal:
+            self._journal.add(entry)
+        self._entries.append(entry)
+
+    def refresh(self) -> Findings:
+        entries = self._entries.copy()
+        self.findings, self._applied = self._find(entries), len(entries)
+        return self.findings
+
+    def _find(self, entries: list[Entry]) -> Findings:
+        base, info, conditions = self._base, self.run.source, self.run.conditions
+        done, undone = in_force(entries)
+        edits = Edits.over(base.time_s, done, Form(start=info.start))
+        limits = limits_from(LIMITS, edits.limits)
+        af = find_af(base.time_s, base.details[:, details.FIBRILLATION], limits["af"])
+        seen = training_rows(edits.labelled)
+        self.estimates = estimates = self._recondition(edits, seen[edits.given[seen] >= 0])
+        beats = self._beats(estimates, edits)
+        diary = [*self._diary, *edits.diary]
+        events = find_events(beats, af, conditions, diary, info.duration_s, edits.decisions, limits)
+        open_rows = np.flatnonzero((edits.given == UNTOUCHED) & (estimates.flag == Flag.NONE))
+        queue_s = base.time_s[self._adaptation.queue(estimates, open_rows, seen)]
+        counts = len(done), len(undone)
+        return Findings(
+            info, beats, events, total(beats, events), conditions, queue_s, edits, limits, *counts
+        )
+
+    def _recondition(self, edits: Edits, labelled: np.ndarray) -> Estimates:
+        """A label is evidence about its beat, its neighbours in time, and all that are like it."""
+        base, given = self._base, edits.given
+        labelled = labelled[base.flag[labelled] == Flag.NONE]
+        if not self._learnt or self._learnt[0] != (labelled.tobytes() + given[labelled].tobytes()):
+            correction = self._adaptation.correction(labelled, given[labelled])
+            self._learnt = labelled.tobytes() + given[labelled].tobytes(), correction
+        log_likelihood = base.log_likelihood + self._learnt[1]
+        found = base.details[:, details.FIBRILLATION]
+        ruled = found.copy()
+        for decision in (each for each in edits.decisions if each.kind == AF):
+            stands = decision.status != REJECTED and not decision.resized
+            ruled[within(np.array([decision[1:3]]), base.time_s)] = stands
+            if decision.resized:
+                ruled[within(np.array([decision.resized]), base.time_s)] = 1
+        log_likelihood[:, S] += against_s(ruled) - against_s(found)
+        log_likelihood[given >= 0] = PINNED * (1 - np.eye(len(STATES)))[given[given >= 0]]
+        flag = np.where(
+            given == UNTOUCHED, base.flag, np.where(given < 0, Flag.ARTEFACT, Flag.NONE)
+        )
+        return smooth(self._chain, replace(base, log_likelihood=log_likelihood, flag=flag))
+
+    def _beats(self, estimates: Estimates, edits: Edits) -> Beats:
+        kept, columns = edits.given != DELETED, estimates.details
+        added = sorted(
+            (ms / 1000, state) for ms, state in edits.inserted.items() if state != DELETED
+        )
+        added_s, added_state = np.array([t for t, _ in added]), np.array([s for _, s in added], int)
+        at = np.searchsorted(estimates.time_s[kept], added_s)
+
+        def merged(column: np.ndarray, inserted: object) -> np.ndarray:
+            return np.insert(column[kept], at, inserted, axis=0)  # type: ignore[call-overload]
+
+        time_s = merged(estimates.time_s, added_s)
+        state = merged(estimates.state.astype(np.int8), added_state)
+        # Intervals are between the middles of the beats, which do not jump from wave to wave.
+        interval_s = np.diff(time_s + merged(columns[:, details.MIDDLE_S], 0), prepend=np.nan)
+        decided = merged(edits.given != UNTOUCHED, True)
+        refused = [r[1:3] for r in edits.decisions if r.kind == "pause" and r.status == REJECTED]
+        spans = np.vstack(
+            [
+                self.run.conditions.spans(UNREADABLE, self.run.source.duration_s),
+                np.reshape(edits.artefacts, (-1, 2)),
+                np.reshape(refused, (-1, 2)) + np.array([0.05, -0.05]),
+            ]
+        )
+        broken = (
+            (state < 0) | (np.roll(state, 1) < 0) | overlapping(spans, np.roll(time_s, 1), time_s)
+        )
+        lead = merged(columns[:, details.LEAD], np.nan)
+        return Beats(
+            time_s,
+            state,
+            merged(estimates.belief.astype(np.float32), np.eye(len(STATES))[added_state]),
+            decided,
+            merged(self._shapes, MIXED),
+            np.where(broken, np.nan, interval_s),
+            lead == np.roll(lead, 1),
+        )

@@ -1,0 +1,1 @@
+"""The rhythm that the beats belong to."""

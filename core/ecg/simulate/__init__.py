@@ -1,0 +1,1 @@
+"""Simulated ECG, and noise."""

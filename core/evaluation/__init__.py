@@ -1,1 +1,0 @@
-"""Scores against the ground truth, and the experiments that report them."""

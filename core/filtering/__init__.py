@@ -1,1 +1,0 @@
-"""The Generative Bayesian Filter over discrete states. It knows nothing of any domain."""

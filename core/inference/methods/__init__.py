@@ -1,0 +1,1 @@
+"""Each method's measurement update."""

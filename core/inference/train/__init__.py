@@ -1,0 +1,1 @@
+"""Training and cross-validation, for any domain."""

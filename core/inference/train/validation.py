@@ -1,0 +1,152 @@
+"""Cross-validation over whole recordings: it calibrates a model, and says how good it is."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from scipy.optimize import minimize
+
+from beliefscope.core.inference.filter import Filter
+from beliefscope.core.inference.gpu import choose_device
+from beliefscope.core.inference.models.model import Model
+from beliefscope.core.inference.recursion import backward, forward
+from beliefscope.core.inference.settings import CALIBRATED, FilterSettings
+from beliefscope.core.inference.smoothing import smooth
+from beliefscope.core.inference.tables import Estimates, Flag, Observations
+from beliefscope.core.progress import Progress
+
+from .plan import TrainingPlan
+from .trainer import Examples, Trainer
+
+CALIBRATION_RIDGE = 5e-4  # holds the calibration near none when there is little to go on
+FAMILIAR_QUANTILE = 2e-4  # the share of held-out observations that would be called unfamiliar
+FAMILIAR_MARGIN = 0.25  # below that, in nats per value
+CLEAN_ROWS_PER_STEP, MOST_CLEAN_STEPS = 10, 4000
+
+
+@dataclass(frozen=True)
+class Recording:
+    observations: Observations
+    state: np.ndarray  # (T,) labels, or -1
+
+
+@dataclass(frozen=True)
+class Calibration:
+    temperature: float
+    bias: np.ndarray
+    least_familiarity: float
+
+    def apply(self, model: Model) -> Model:
+        model.cvae.temperature.fill_(self.temperature)
+        model.cvae.bias.copy_(torch.from_numpy(self.bias))
+        return replace(model, least_familiarity=self.least_familiarity)
+
+
+def cross_validate(
+    count: int,
+    plan: TrainingPlan,
+    progress: Progress,
+    train: Callable[[list[int], str], Model],
+    observe: Callable[[Model, int], Recording],
+    calibrate: bool = True,
+    with_hindsight: Callable[[Model, Estimates], Estimates] = lambda model, causal: causal,
+) -> tuple[Model, list[Estimates]]:
+    """`train` makes a model without the recordings whose indices it is given, under a task's name.
+
+    `observe` passes one of the `count` recordings through a model's front end. Returns the
+    calibrated model of all recordings, and each recording's smoothed estimates by a model that
+    never saw it. There are none for a single recording.
+    """
+    folds = min(plan.folds, count) if count > 1 else 0
+    models = [
+        train(list(range(f, count, folds)), f"Training for fold {f + 1}") for f in range(folds)
+    ]
+    final = train([], "Training on everything")
+    judges = [models[index % folds] for index in range(count)] if models else [final]
+    recordings = [observe(judge, index) for index, judge in enumerate(judges)]
+    floor = least_familiarity(judges, recordings)
+    train_clean_network(final, recordings, plan, progress)
+    if not models:
+        return replace(final, least_familiarity=floor), []
+    neutral = 1.0, np.zeros(len(final.states))
+    temperature, bias = _fit(judges, recordings) if calibrate else neutral
+    calibration = Calibration(temperature, bias, floor)
+    held_out = []
+    for judge, recording in zip(map(calibration.apply, judges), recordings, strict=True):
+        causal = Filter(judge, FilterSettings(device="cpu")).step(recording.observations)
+        held_out.append(smooth(judge.chain, with_hindsight(judge, causal)))
+    if calibrate:
+        calibrate_baselines(final, judges, recordings)
+    return calibration.apply(final), held_out
+
+
+def train_clean_network(
+    model: Model, recordings: Sequence[Recording], plan: TrainingPlan, progress: Progress
+) -> None:
+    """`nn-clean` sees the recordings as they are, and none of their noisy variations."""
+    assert model.baselines.clean
+    examples = Examples.join(
+        [Examples(r.observations, r.state, 0 * r.state + i) for i, r in enumerate(recordings)]
+    )
+    known, device = examples.state >= 0, choose_device(plan.device)
+    steps = plan.scaled(min(known.sum() / CLEAN_ROWS_PER_STEP, MOST_CLEAN_STEPS))
+    trainer = Trainer(examples, known, model.chain, plan.seed, device, "Training", progress)
+    trainer.network(model.baselines.clean, model.cvae, steps)
+
+
+def calibrate_baselines(
+    model: Model, judges: Sequence[Model], recordings: Sequence[Recording]
+) -> None:
+    """As `gbf` is, except that they may also be sharpened."""
+    for row, method in zip(model.baselines.calibration, CALIBRATED, strict=True):
+        temperature, bias = _fit(judges, recordings, method, sharpest=-2)
+        row.copy_(torch.tensor([temperature, *bias]))
+
+
+def least_familiarity(judges: Sequence[Model], recordings: Sequence[Recording]) -> float:
+    scores = []
+    for judge, recording in zip(judges, recordings, strict=True):
+        rows = (recording.state >= 0) & (recording.observations.flag == Flag.NONE)
+        sampler = Filter(judge, FilterSettings(device="cpu")).likelihoods
+        scores.append(sampler(recording.observations).familiarity[rows])
+    margin = FAMILIAR_MARGIN * judges[0].cvae.shape.values
+    return float(np.quantile(np.concatenate(scores), FAMILIAR_QUANTILE)) - margin
+
+
+def _fit(
+    judges: Sequence[Model],
+    recordings: Sequence[Recording],
+    method: str = "gbf",
+    sharpest: float = 0,
+) -> tuple[float, np.ndarray]:
+    """The temperature and biases with the best Brier score, causal and smoothed together.
+
+    The root of each recording's score is averaged, so one that is all wrong cannot steer the fit.
+    """
+    chains, raw = [], []
+    for judge, recording in zip(judges, recordings, strict=True):
+        running = Filter(judge, FilterSettings(method, device="cpu"))
+        chains.append(running.chain)
+        raw.append(running.step(recording.observations))
+    states = len(judges[0].states)
+
+    def brier(parameters: np.ndarray) -> float:
+        total, bias = 0.0, np.append(0, parameters[1:])
+        for chain, estimates, recording in zip(chains, raw, recordings, strict=True):
+            restart = estimates.restart
+            added = recording.observations.added
+            log_likelihood = (
+                (estimates.log_likelihood - added) / np.exp(parameters[0]) + bias + added
+            )
+            log_prior, causal = forward(chain, chain.log_initial, log_likelihood, restart)
+            rows = (recording.state >= 0) & (estimates.flag == Flag.NONE)
+            truth = np.eye(states)[recording.state[rows]]
+            both = np.exp([causal[rows], backward(chain, log_prior, causal, restart)[rows]])
+            total += np.sqrt(np.square(both - truth).sum() / max(2 * len(truth), 1) + 1e-3)
+        return float(total / len(raw) + CALIBRATION_RIDGE * parameters @ parameters)
+
+    # gbf may only soften: a few held-out cases that all came out right are no ground for certainty.
+    bounds = [(sharpest, 3), *[(-3, 3)] * (states - 1)]
+    best = minimize(brier, np.zeros(states), method="L-BFGS-B", bounds=bounds, tol=1e-6).x
+    return float(np.exp(best[0])), np.append(0, best[1:])

@@ -1,0 +1,1 @@
+"""Sources of samples, text tables, run files and journals."""

@@ -1,0 +1,1 @@
+"""Indications and layer maps."""

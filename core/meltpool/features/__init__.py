@@ -1,0 +1,1 @@
+"""Finding the pool, and describing each window of frames to the filter."""

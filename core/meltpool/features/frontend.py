@@ -1,0 +1,260 @@
+"""The melt-pool front end: frames in, one observation for each window of frames out.
+
+An observation's value is the aligned crop's mean over the window and its standard deviation.
+Its context holds the spectra of the head's and the tail's flicker, the pool's size and brightness,
+and the main components of a thumbnail of the whole frame. Nothing adapts, so drift stays visible.
+"""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from scipy.linalg import block_diag
+from torch import Tensor
+from torch.nn.functional import adaptive_avg_pool1d, adaptive_avg_pool2d
+
+from beliefscope.core.errors import BeliefscopeError
+from beliefscope.core.inference.device import BatchRunner
+from beliefscope.core.inference.gpu import OnDevice
+from beliefscope.core.inference.tables import MISSING, Conditions, Flag, Observations
+from beliefscope.core.io.source import SourceInfo
+from beliefscope.core.meltpool.camera import CROP_COLUMNS, CROP_ROWS, HEAD_AT, Camera
+
+from .finder import COARSE, crop, find_pools, shrink
+
+PIXELS_AT_ONCE = {"cpu": 2**23, "cuda": 2**24}
+BANDS = 12  # at most, in each spectrum
+SCENE = 24  # cells along each side of the whole frame's thumbnail
+SCENE_COMPONENTS = 8
+FAINTEST = 0.11  # of a typical pool's brightness: anything fainter is no pool
+SPREAD_FLOOR = 0.005  # of that brightness
+DETAILS = 7
+
+
+class Usual(NamedTuple):
+    """What the training windows were like."""
+
+    anchor: np.ndarray  # the values' mean
+    spread: np.ndarray  # and standard deviation
+    context_mean: np.ndarray
+    context_map: np.ndarray  # standardises the measures, and takes the scene's main components
+
+    @classmethod
+    def of(cls, raw: Observations) -> "Usual":
+        mean, scale = raw.context.mean(0), 1 / (raw.context.std(0) + 0.01)
+        scene = ((raw.context - mean) * scale)[:, -(SCENE**2) :]
+        variances, axes = np.linalg.eigh(scene.T @ scene / len(scene))
+        components = (axes / np.sqrt(variances.clip(1)))[:, -SCENE_COMPONENTS:]
+        mapping = scale[:, None] * block_diag(np.eye(len(mean) - SCENE**2), components)
+        return cls(raw.value.mean(0), raw.value.std(0), mean, mapping.astype(np.float32))
+
+    def apply(self, raw: Observations, camera: Camera) -> Observations:
+        hiss = raw.noise[:, None] / np.float32(4 * camera.level)  # as it is in a crop's cell
+        # In torch, since NumPy's own threads would compete with its.
+        context = torch.from_numpy(raw.context - self.context_mean) @ torch.from_numpy(
+            self.context_map
+        )
+        return replace(
+            raw,
+            anchor=np.tile(self.anchor, (len(raw), 1)),
+            spread=np.sqrt(self.spread**2 + hiss**2 + np.float32(SPREAD_FLOOR**2)),
+            context=context.clamp(-6, 6).numpy(),
+        )
+
+
+class MeltPoolFrontEnd:
+    """Windows are fixed to the recording: the first starts at frame 0, whatever `start` is.
+
+    Without `usual`, observations are left unscaled, which is how training first sees them.
+    """
+
+    def __init__(
+        self,
+        camera: Camera,
+        usual: Usual | None,
+        info: SourceInfo,
+        start: int,
+        device: torch.device,
+    ) -> None:
+        self._camera, self._usual, self._info, self._device = camera, usual, info, device
+        self._next = start  # the index of the first frame that is held
+        self._held: np.ndarray | None = None
+        self._run: OnDevice[BatchRunner] | None = None
+        self.latest_s, self.conditions = start / info.rate_hz, Conditions.empty()
+        self._broken = False  # by a gap, since the last window
+        images = 1 + (camera.window > 1)
+        self._values = images * CROP_ROWS * CROP_COLUMNS
+        self._bands = min(camera.window // 2, BANDS)
+
+    def feed(self, samples: np.ndarray) -> Observations:
+        """`samples` is (frames, rows, columns)."""
+        frames, window = np.asarray(samples), self._camera.window
+        if frames.ndim != 3:
+            raise BeliefscopeError(f"Feed frames as (count, rows, columns), not {frames.shape}.")
+        if frames.dtype not in (np.uint8, np.uint16):
+            frames = frames.astype(np.float32, copy=False)
+        parts = []
+        if len(frames):
+            self._set_condition(0)
+        if self._held is not None and len(self._held):  # complete that window without a big copy
+            needed = window - len(self._held)
+            frames, joined = frames[needed:], np.concatenate([self._held, frames[:needed]])
+            if len(joined) < window:
+                frames = joined
+            else:
+                parts.append(self._observe(joined))
+        skipped = min(-self._next % window, len(frames))
+        self._next += skipped
+        whole = skipped + (len(frames) - skipped) // window * window
+        parts.append(self._observe(frames[skipped:whole]))
+        self._held = frames[whole:].copy()
+        return Observations.join(parts)
+
+    def finish(self) -> Observations:
+        """A last window that is short of frames is padded, and flagged."""
+        if self._held is None or not (count := len(self._held)):
+            return self._observe(np.empty((0, 0, 0)))
+        time_s = np.array([self._next + (count - 1) / 2]) / self._info.rate_hz
+        last = self._observe(self._held.take(range(self._camera.window), axis=0, mode="wrap"))
+        self._held = None
+        return replace(
+            last, time_s=time_s, flag=np.where(last.flag, last.flag, np.uint8(Flag.ARTEFACT))
+        )
+
+    def skip(self, count: int) -> Observations:
+        self._set_condition(MISSING)
+        resumed, last = self._fed + count, self.finish()
+        self._next, self._broken = resumed, True
+        return last
+
+    @property
+    def _fed(self) -> int:
+        return self._next + (0 if self._held is None else len(self._held))
+
+    def _set_condition(self, code: int) -> None:
+        if code != self.conditions.code[-1:].sum():
+            change = Conditions(
+                np.array([self._fed / self._info.rate_hz]), np.array([code], np.int8)
+            )
+            self.conditions = Conditions.join([self.conditions, change])
+
+    def _observe(self, frames: np.ndarray) -> Observations:
+        window, count = self._camera.window, len(frames) // self._camera.window
+        result = np.empty(
+            (0, self._values + DETAILS + 2 + 2 * self._bands + 9 + SCENE**2), np.float32
+        )
+        if count:
+            result = self._runner(frames).run(lambda run: run(frames.reshape(count, -1)))
+        time_s = (self._next + window * np.arange(count) + (window - 1) / 2) / self._info.rate_hz
+        self._next += len(frames)
+        self.latest_s = self._next / self._info.rate_hz
+
+        edges = np.cumsum([self._values, DETAILS, 1, 1])
+        value, details, noise, present, context = np.split(np.nan_to_num(result), edges, axis=1)
+        flag = np.select(
+            [
+                np.full(count, bool(count and self._foreign)),
+                ~np.isfinite(result).all(axis=1),
+                present[:, 0] <= 0.75,
+            ],
+            [Flag.UNFAMILIAR, Flag.ARTEFACT, Flag.IDLE],
+        ).astype(np.uint8)
+        details[present[:, 0] <= 0.75] = np.nan
+        restart = (np.arange(count) == 0) & self._broken
+        self._broken &= not count
+        raw = Observations(
+            time_s, value, value, value, context, noise[:, 0], flag, restart, details
+        )
+        return self._usual.apply(raw, self._camera) if self._usual else raw
+
+    def _runner(self, frames: np.ndarray) -> OnDevice[BatchRunner]:
+        """Made for the first frames, which say what a bare rate does not."""
+        if not self._run:
+            self._shape, self._dtype, trained = (
+                frames.shape[1:],
+                frames.dtype,
+                self._camera.bit_depth,
+            )
+            stored = 8 * frames.dtype.itemsize
+            bits = self._info.bit_depth or (trained if stored // 2 < trained <= stored else stored)
+            seen = replace(self._info, frame_shape=self._shape, bit_depth=bits)
+            self._foreign = self._camera.mismatch(seen)
+            self._level = self._camera.level_at(bits)
+            pixels = frames[0].size * self._camera.window
+            dtype = torch.from_numpy(np.empty(0, frames.dtype)).dtype
+
+            def build(device: torch.device) -> BatchRunner:
+                batch = max(PIXELS_AT_ONCE[device.type] // pixels, 1)
+                return BatchRunner(self._measure, device, batch, dtype)
+
+            self._run = OnDevice(build, self._device)
+        if (frames.shape[1:], frames.dtype) != (self._shape, self._dtype):
+            raise BeliefscopeError("The frames have changed in size or type midway.")
+        return self._run
+
+    def _measure(self, rows: Tensor) -> Tensor:
+        """(B, N x pixels) -> (B, value, details, noise, share of frames with a pool, context)."""
+        camera, side = self._camera, max(self._shape)
+        frames = rows.view(len(rows), camera.window, *self._shape)
+        fine = min(max(round(0.8 * camera.crop * side / CROP_COLUMNS), 1), min(self._shape) // 8)
+        further = min(math.ceil(side / fine / (COARSE * 1.4)), min(self._shape) // fine // 2)
+        image = shrink(frames, fine, 1 / self._level)
+        pools = find_pools(shrink(image, further) if further > 1 else image, fine * further / side)
+        crops = crop(image, fine / side, pools, camera.crop)
+
+        # Most pixels are background, so the median step between neighbours is the sensor's noise.
+        lines = frames[:, 0, :: max(self._shape[0] // 4, 1)].float()
+        steps = lines.diff(dim=-1).abs().flatten(1)
+        noise = (
+            torch.minimum(steps, 3 * steps.median(dim=1, keepdim=True).values + 1).mean(1) * 0.89
+        )
+        mean = crops.mean(dim=1)
+        flicker = [(crops - mean[:, None]).square().mean(1).sqrt()] * (camera.window > 1)
+        scene = adaptive_avg_pool2d(image.mean(dim=1), (SCENE, SCENE)).flatten(1)
+        sizes = [
+            pools.peak,
+            pools.area,
+            pools.length,
+            pools.width,
+            crops.flatten(2).amax(-1),
+            crops.mean((2, 3)),
+        ]
+        context = [(size.mean(1).clamp(min=0) + 1e-3).log() for size in sizes]
+        context += [
+            pools.background.mean(1),
+            image.mean((1, 2, 3)),
+            (noise / self._level + 2e-3).log(),
+        ]
+        details = [
+            *(side * part for part in (pools.x[:, -1], pools.y[:, -1])),
+            pools.heading,
+            torch.full_like(noise, camera.crop * side),
+            side**2 * pools.area.mean(1),
+            side * pools.length.mean(1),
+            self._level * pools.peak.mean(1),
+        ]
+        present = (pools.peak > FAINTEST).float().mean(1)
+        numbers = torch.stack([*details, noise, present, *context], dim=1)
+        value = torch.cat([mean, *flicker], dim=1).flatten(1)
+        return torch.cat([value, numbers, self._spectra(crops), scene], dim=1)
+
+    def _spectra(self, crops: Tensor) -> Tensor:
+        """(B, 2 x bands) log amplitudes of the relative flicker of the head and of the tail."""
+        window, head = self._camera.window, int((HEAD_AT - 0.2) * CROP_COLUMNS)
+        series = torch.stack(
+            [crops[..., head:].mean((2, 3)), crops[..., :head].mean((2, 3))], dim=1
+        )
+        flicker = (series - series.mean(-1, keepdim=True)) / (
+            series.mean(-1, keepdim=True).abs() + 0.02
+        )
+        frame = torch.arange(window, device=crops.device)
+        taper = torch.sin(math.pi * (frame + 0.5) / window)[:, None]
+        phase = 2 * math.pi / window * frame[:, None] * frame[1 : window // 2 + 1]
+        power = (flicker @ (taper * phase.cos())).square() + (
+            flicker @ (taper * phase.sin())
+        ).square()
+        if window // 2 > BANDS:
+            power = adaptive_avg_pool1d(power, BANDS)
+        return (power / window + 1e-7).log().flatten(1) / 2

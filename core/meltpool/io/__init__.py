@@ -1,0 +1,1 @@
+"""Video files, label tables and cameras."""

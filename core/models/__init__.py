@@ -1,1 +1,0 @@
-"""The generative model, its training, and model files."""

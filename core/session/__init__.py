@@ -1,0 +1,1 @@
+"""A document, and the ways to fill its tracks: analysis, replay and live capture."""

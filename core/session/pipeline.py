@@ -1,0 +1,93 @@
+"""Samples to estimates. Replay and batch analysis are this at different chunk sizes."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from beliefscope.core.inference.filter import Filter
+from beliefscope.core.inference.models.model import Model
+from beliefscope.core.inference.settings import UNAIDED, FilterSettings
+from beliefscope.core.inference.smoothing import smooth
+from beliefscope.core.inference.tables import Estimates, Observations
+from beliefscope.core.io.noise import Noise
+from beliefscope.core.io.source import Source, SourceInfo
+
+from .domains import get_domain
+
+
+class Pipeline:
+    """noise -> front end -> filter. Feed it consecutive chunks of any size, then finish.
+
+    `stream` is a source's `info`, or just its rate in Hz.
+    `noise` maps kinds of noise to the levels to add. `known_times` are the seconds at which to
+    observe, such as annotated beats, in place of those that the front end would find.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        stream: SourceInfo | float,
+        settings: FilterSettings | None = None,
+        noise: Mapping[str, float] | None = None,
+        known_times: np.ndarray | None = None,
+    ) -> None:
+        self.domain = get_domain(model.domain)
+        self.filter = Filter(model, settings or FilterSettings())
+        if not isinstance(stream, SourceInfo):
+            stream = SourceInfo(model.domain, "", "", stream, 0, "", "", ())
+        self._info, self._known_times = stream, known_times
+        self.profile = self.domain.profile(model, stream)
+        self.restart(0, self.filter.settings, noise or {})
+
+    def restart(self, start: int, settings: FilterSettings, noise: Mapping[str, float]) -> None:
+        """Forget the past, and expect sample `start` of the recording next."""
+        self.noise = Noise(self.profile.noise_kinds, noise, settings.seed)
+        self.filter.reset(settings)
+        self.front_end = self.domain.front_end(
+            self.filter.model, self._info, start, self.filter.device, self._known_times
+        )
+        self.fed = start
+
+    def add_noise(self, samples: np.ndarray) -> np.ndarray:
+        """The next chunk, with its noise."""
+        start, self.fed = self.fed, self.fed + len(samples)
+        return self.noise.apply(samples, start, self._info.rate_hz)
+
+    def skip(self, count: int) -> Observations:
+        """Pass over missing samples. Returns what was waiting for them."""
+        self.fed += count
+        return self.front_end.skip(count)
+
+    def observe(self, source: Source, stop: int) -> Observations:
+        """Take the source's samples, and its gaps, up to `stop`."""
+        pieces = list(source.gaps.split(self.fed, stop))
+        return Observations.join(
+            [
+                self.skip(last - first)
+                if held is None
+                else self.front_end.feed(self.add_noise(source.read(first, last)))
+                for first, last, held in pieces or [(stop, stop, 0)]
+            ]
+        )
+
+    def feed(self, samples: np.ndarray) -> Estimates:
+        """The estimates that this chunk completes, which may be none."""
+        return self.filter.step(self.front_end.feed(self.add_noise(samples)))
+
+    def finish(self) -> Estimates:
+        """The estimates still owed when the recording ends."""
+        return self.filter.step(self.front_end.finish())
+
+    def smooth(self, estimates: Estimates, spend: bool = False) -> Estimates:
+        """Revise all the estimates of a recording by what came after each.
+
+        To `spend` the given ones saves memory, and leaves their `details` changed.
+        """
+        if estimates.smoothed or not len(estimates):
+            return replace(estimates, smoothed=True)
+        own = estimates if spend else replace(estimates, details=estimates.details.copy())
+        revised = self.domain.with_hindsight(self.filter.model, own)
+        if self.filter.settings.method in UNAIDED:
+            revised = replace(revised, log_likelihood=estimates.log_likelihood)
+        return smooth(self.filter.chain, revised)

@@ -1,0 +1,1 @@
+"""Playing a document under a clock, and the snapshots that views draw."""

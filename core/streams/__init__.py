@@ -1,1 +1,0 @@
-"""Sources of samples, noise added to them, replay, and the files that results go to."""

@@ -1,0 +1,1 @@
+"""The filters of a continuous state, and their dynamics."""

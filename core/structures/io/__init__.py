@@ -1,0 +1,1 @@
+"""A structure's records in files."""

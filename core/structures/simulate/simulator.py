@@ -1,0 +1,127 @@
+"""The frame's response to ground motion, by Newmark's average acceleration.
+
+The frame is its linear self, K0, loaded by what the links' hysteresis takes away:
+
+    M u'' + C u' + K0 u = -s a_g - B' shortfall,      shortfall = (1 - alpha) k (z - A d)
+
+In the modes of K0, all 312 of them, the left side is diagonal. So each step iterates on the 240
+stretches d alone, and nothing is factorised.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from beliefscope.core.errors import BeliefscopeError
+from beliefscope.core.jit import jit
+
+from .bouc_wen import BoucWen, stretch
+from .frame import Frame, matrices
+
+TOLERANCE, MOST_ITERATIONS = 1e-8, 500  # the first is a share of the stretches' norm
+
+
+class Response(NamedTuple):
+    """One row for each sample of the ground's motion, relative to the ground."""
+
+    displacement: np.ndarray  # (T, chosen degrees of freedom)
+    velocity: np.ndarray
+    acceleration: np.ndarray
+    stretch: np.ndarray  # (T, chosen springs)
+    force: np.ndarray
+
+
+class _System(NamedTuple):
+    squares: np.ndarray  # (modes,) of the angular frequencies
+    damping: np.ndarray
+    load: np.ndarray
+    compliance: np.ndarray  # each mode's displacement in one step, under a unit force
+    reach: np.ndarray  # (springs, modes) B Phi
+    coupling: np.ndarray  # (springs, springs) what each stretch loses to a unit shortfall
+    shapes: np.ndarray  # (chosen degrees of freedom, modes)
+    springs: np.ndarray  # those chosen
+
+
+class Simulator:
+    """It starts at rest, and carries its state from one chunk of ground motion to the next."""
+
+    def __init__(
+        self, frame: Frame, step_s: float, dofs: list[int], springs: list[int] | None = None
+    ) -> None:
+        frequencies, shapes = frame.modes
+        squares, reach = frequencies**2, matrices().incidence @ shapes
+        damping = frame.damping[0] + frame.damping[1] * squares
+        compliance = 1 / (4 / step_s**2 + 2 * damping / step_s + squares)
+        self._system = _System(
+            *(squares, damping, shapes.T @ frame.load, compliance, reach),
+            *((reach * compliance) @ reach.T, shapes[dofs], np.array(springs or [], np.int64)),
+        )
+        self._law, self._step_s = BoucWen(*map(float, frame.link)), float(step_s)
+        self._shapes = shapes
+        self._modal, self._links = np.zeros((3, len(squares))), np.zeros((4, len(reach)))
+
+    def take_over(self, earlier: "Simulator") -> None:
+        """Go on from where another frame's motion has got to."""
+        self._modal = earlier._modal @ earlier._shapes.T @ matrices().mass @ self._shapes
+        self._links = earlier._links
+
+    def advance(self, ground: np.ndarray) -> Response:
+        """One step for each of (T,) accelerations of the ground."""
+        if not np.isfinite(ground).all():
+            raise BeliefscopeError("The ground's motion has values that are not numbers.")
+        system = self._system
+        motion = np.empty((3, len(ground), len(system.shapes)))
+        links = np.empty((2, len(ground), len(system.springs)))
+        state = self._modal, self._links
+        if not _advance(
+            system, self._law, self._step_s, ground.astype(float), *state, motion, links
+        ):
+            raise BeliefscopeError("The frame's links do not settle. Use a shorter time step.")
+        return Response(*motion, *links)
+
+
+@jit
+def _advance(
+    system: _System,
+    law: BoucWen,
+    step_s: float,
+    ground: np.ndarray,
+    modal: np.ndarray,
+    links: np.ndarray,
+    motion: np.ndarray,
+    chosen: np.ndarray,
+) -> bool:
+    q, v, a = modal[0], modal[1], modal[2]
+    d, z, energy, slope = links[0], links[1], links[2], links[3]
+    softening, rate = (1 - law.alpha) * law.stiffness, 2 / step_s
+    own, tangent = softening * np.diag(system.coupling), np.empty_like(d)
+    for row in range(len(ground)):
+        pushed = rate * (rate * q + 2 * v) + a + system.damping * (rate * q + v)
+        free = system.compliance * (pushed - system.load * ground[row])
+        unloaded = system.reach @ free
+        # Newton's method on d - unloaded + coupling shortfall(d), with its Jacobian's diagonal.
+        trial, settled, steps = d + slope, False, 1
+        for _ in range(MOST_ITERATIONS):
+            trial_z = z.copy()
+            steps = stretch(law, trial_z, energy, trial - d, tangent, steps)
+            shortfall = softening * (trial_z - law.amplitude * trial)
+            residual = trial - unloaded + system.coupling @ shortfall
+            settled = np.dot(residual, residual) <= TOLERANCE**2 * np.dot(trial, trial)
+            if settled:
+                break
+            trial -= residual / (1 + own * (tangent - law.amplitude))
+        if not settled:
+            return False
+        moved = free - system.compliance * (shortfall @ system.reach) - q
+        a[:] = rate * (rate * moved - 2 * v) - a
+        v[:] = rate * moved - v
+        q += moved
+        slope[:] = trial - d
+        energy += (z + trial_z) / 2 * slope
+        d[:], z[:] = trial, trial_z
+        for order in range(3):
+            motion[order, row] = system.shapes @ modal[order]
+        for index, i in enumerate(system.springs):
+            chosen[0, row, index] = d[i]
+            chosen[1, row, index] = law.stiffness * law.alpha * d[i] + softening * z[i]
+    return True

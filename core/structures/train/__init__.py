@@ -1,0 +1,1 @@
+"""Training a structure's filters."""
