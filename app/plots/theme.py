@@ -13,6 +13,10 @@ from beliefscope.core.paths import ASSETS
 STATE_COLOURS = ("#4c9fe0", "#e8c23a", "#f0703a", "#d68ac0", "#2fb792", "#9d93e8", "#b7926a")
 ON_STATE = "#10151c"  # text on a state's colour
 
+# A colour that follows the theme: a field of Theme by name, a state by its index (-1 is no state),
+# or a fixed "#rrggbb".
+Ink = str | int
+
 
 @dataclass(frozen=True)
 class Theme:
@@ -75,3 +79,10 @@ def colour(value: str, opacity: float = 1.0) -> QColor:
 
 def state_colour(state: int, opacity: float = 1.0) -> QColor:
     return colour(STATE_COLOURS[state % len(STATE_COLOURS)], opacity)
+
+
+def ink_colour(ink: Ink, opacity: float = 1.0) -> QColor:
+    """What an ink looks like in the current theme."""
+    if isinstance(ink, str):
+        return colour(ink if ink.startswith("#") else getattr(theme(), ink), opacity)
+    return state_colour(ink, opacity) if ink >= 0 else colour(theme().muted, opacity)
