@@ -3,7 +3,9 @@ import re
 import numpy as np
 import pypdf
 import pytest
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
+from PySide6.QtGui import QMouseEvent
+from PySide6.QtWidgets import QApplication
 
 from beliefscope.app.cli import run
 from beliefscope.app.ecg.review.strips import MM
@@ -15,6 +17,7 @@ from tests.app.conftest import PATIENCE_MS
 from tests.core.ecg.test_review import SOURCE
 
 Key = Qt.Key
+LEFT = Qt.MouseButton.LeftButton
 
 
 @pytest.fixture
@@ -48,13 +51,17 @@ def press(qtbot):
 
 def test_a_long_recording_opens_for_review_and_zooms_down_to_a_beat(reviewing, tmp_path, qtbot):
     tab = reviewing(write_record(SimulatedEcg(2, 3700), tmp_path / "long"), review=None).page
-    assert tab.overview.span_s == 3700
+    overview = tab.panels.overview
+    assert overview.link.range == (0, 3700)
+    tab.focus.go(1800)
 
-    for _ in range(40):
-        tab.overview.zoom(0.7, 1800)
+    for _ in range(15):
+        qtbot.keyClick(tab, Key.Key_Plus)
         tab.grab()
 
-    assert tab.overview.start_s < 1800 < tab.overview.start_s + tab.overview.span_s < 1802
+    start_s, stop_s = overview.link.range
+    assert 1798 < start_s < 1800 < stop_s < 1802
+    qtbot.waitUntil(overview.ecg.isVisible)
     tab.commands["Play"].trigger()
     qtbot.waitUntil(
         lambda: bool(tab.window().monitor and tab.window().monitor.settled), timeout=PATIENCE_MS
@@ -83,8 +90,8 @@ def test_the_keys_edit_and_the_edits_come_back_with_the_recording(reviewing, pre
 
 def test_a_family_is_relabelled_at_once_and_the_queue_moves_on(reviewing, press, record):
     tab = reviewing(record).page
-    index, family = next((i, f) for i, f in enumerate(tab.gallery.families) if f.state == V)
-    tab.gallery.choose(index)
+    index, family = next((i, f) for i, f in enumerate(tab.panels.gallery.families) if f.state == V)
+    tab.panels.gallery.choose(index)
 
     assert press(tab, Key.Key_Q).totals.counts[Q] >= len(family.time_s) > 10
 
@@ -105,12 +112,29 @@ def test_rejecting_an_event_changes_the_totals_on_show(reviewing, press, record)
     assert tab.events.rows.data(tab.events.rows.index(tab.events.current, 2)).startswith("Pause")
 
 
+def pixel(canvas, plot, x, y):
+    return canvas.mapFromScene(plot.view.mapViewToScene(QPointF(x, y)))
+
+
+def drag(qtbot, canvas, start, stop, button=LEFT, modifier=Qt.KeyboardModifier.NoModifier):
+    port = canvas.viewport()
+    qtbot.mousePress(port, button, modifier, start)
+    for point in ((start + stop) / 2, stop):
+        qtbot.wait(20)  # pyqtgraph drops moves that come faster than 100 a second
+        place = QPointF(point), QPointF(port.mapToGlobal(point))
+        move = QMouseEvent(QEvent.Type.MouseMove, *place, Qt.MouseButton.NoButton, button, modifier)
+        QApplication.sendEvent(port, move)
+    qtbot.mouseRelease(port, button, modifier, stop)
+
+
 def test_calipers_measure_what_is_dragged(reviewing, record, qtbot):
-    strip = reviewing(record).page.strip
-    qtbot.mousePress(strip, Qt.MouseButton.LeftButton, pos=QPoint(200, 100))
-    qtbot.mouseMove(strip, QPoint(200 + round(25 * MM), 100 + round(strip.strip.gain * MM)))
-    qtbot.mouseRelease(strip, Qt.MouseButton.LeftButton)
-    numbers = [float(number) for number in re.findall(r"[\d.]+", strip.measurement)]
+    strip = reviewing(record).page.panels.strip
+    start = pixel(strip.leads, strip.leads.plot, 2, 0) + QPoint(0, 20)
+    second_and_millivolt = QPoint(round(25 * MM), round(strip.leads.gain * MM))
+
+    drag(qtbot, strip.leads, start, start + second_and_millivolt, Qt.MouseButton.RightButton)
+
+    numbers = [float(number) for number in re.findall(r"[\d.]+", strip.calipers.measurement)]
     assert numbers == pytest.approx([1000, 60, 1], rel=0.015)
 
 

@@ -75,14 +75,14 @@ def time_window(path):
     window.show()
     window.open([str(path.parent / "out" / "day.h5")])
     shown_s = seconds_until(
-        lambda: getattr(window.page, "strip", None) and window.page.strip.stretch
+        lambda: hasattr(window.page, "panels") and not window.page.panels.strip.signal.notes
     )
     tab = window.page
     ready_s = shown_s + seconds_until(lambda: tab.settled)
     print(f"signal on show: {shown_s:.1f} s; review ready: {ready_s:.1f} s")
     middle_s = tab.focus.info.duration_s / 2
     print("scrolling:", frames(lambda step: tab.focus.scroll(middle_s + 0.3 * step)))
-    print("zooming:", frames(lambda _: tab.overview.zoom(0.93, tab.focus.middle_s)))
+    print("zooming:", frames(lambda _: tab.panels.overview.zoom(0.1)))
     waits = []
     for _ in range(25):
         tab.edit(labelling("V", tab.focus.findings.queue_s[:1]))

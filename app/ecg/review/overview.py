@@ -1,133 +1,162 @@
 """The whole recording, which zooms down to one beat."""
 
-from functools import partial
-
 import numpy as np
-from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtCore import QPointF
 
-from beliefscope.app.plots.backdrop import Backdrop
-from beliefscope.app.plots.drawing import pen, stroke
-from beliefscope.app.plots.theme import colour, theme
+from beliefscope.app.plots.canvas import INDENT, Canvas, Plot
+from beliefscope.app.plots.items import CROSSED, Bars, Curve, Line
+from beliefscope.app.plots.text import Caption
+from beliefscope.app.plots.timeaxis import TimeAxis, TimeLink
+from beliefscope.core.ecg.review.events import Events
+from beliefscope.core.ecg.review.trends import Trends
 
-from .focus import Focus, View
-from .strips import Stretch
-from .trends import frame, plot_area, rate_area
+from .chart import BARS, BIN, LANE, LANES, MARKS, bar_heights, on_rate_line
+from .focus import Focus
+from .stretch import ReadAhead
 
-NARROWEST_S, SIGNAL_S = 1.2, 45  # below the latter, the ECG itself takes the rate's place
-ZOOM = 0.997  # for each unit of the wheel, which has 120 to a notch
+NARROWEST_S = 1.2
+SIGNAL_S = 45  # on a shorter span, the ECG itself takes the rate's place
+LEAST_SWING_MV = 0.3
+PICK_S = 1  # a click this close to a beat selects it
 
 
-class Overview(View):
+class Overview(Canvas):
+    """The rate above lanes of ectopy, rhythm, doubt and artefact. A line marks the strip."""
+
     def __init__(self, focus: Focus) -> None:
-        super().__init__(focus)
-        self.start_s, self.span_s = 0.0, focus.info.duration_s
-        self._backdrop = Backdrop()
-        self._stretch: Stretch | None = None
-        self._pressed_s = 0.0
-        self.setMinimumHeight(135)
-        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        super().__init__()
+        self.focus = focus
+        self.signal = ReadAhead(focus, self._draw)
+        self._events: list[Events] = []  # for each of MARKS
+        self.axis = TimeAxis(lambda *stretch: focus.wall.ticks(*stretch), 80)
+        self.rate = self.add_plot(Plot())
+        self.lanes = self.add_plot(Plot(bottom=self.axis))
+        self.ci.layout.setContentsMargins(0, 4, 8, 0)
+        self.ci.setSpacing(2)
+        self.lanes.name_rows(LANES)
+        self.lanes.fix_height(LANE * len(LANES))
+        self.title = Caption(self.rate, "text")
+        self.title.place(INDENT, 0)
+
+        self.band = self.rate.add(Bars("accent", 0.35))
+        self.mean = self.rate.add(Curve("accent"))
+        self.ecg = self.rate.add(Curve())
+        for lane in range(1, len(LANES)):
+            self.lanes.add(Line("line", angle=0)).set(lane)
+        self.bars = [self.lanes.add(Bars(ink, opacity)) for _, ink, opacity in BARS]
+        self.marks = [
+            (self.rate if lane < 0 else self.lanes).add(Bars(ink)) for _, lane, ink in MARKS
+        ]
+        self.unanalysed = [plot.add(Bars("muted", 0.3, CROSSED)) for plot in self.plots]
+
+        self.link = TimeLink(self)
+        self.link.add(self)
+        duration_s = focus.info.duration_s
+        self.link.set_limits((NARROWEST_S, duration_s), 0, duration_s)
+        self.link.show(0, duration_s)
+        self.link.moved.connect(self._draw)
+        self.link.reset.connect(lambda: self._show(0, duration_s))
+        self.link.picked.connect(lambda time_s: focus.go(time_s, PICK_S))
+        self.link.spanned.connect(focus.select)
+        for plot in self.plots:
+            plot.view.measured.connect(lambda _, point: focus.go(point.x(), PICK_S))
+        self.rate.view.sigResized.connect(self._draw)
+        focus.found.connect(self._take_findings)
+        focus.moved.connect(self._follow)
+        self._follow()
+        self.setMinimumHeight(140)
         self.setAccessibleName("Overview")
         self.setToolTip(
-            "Click or drag to go there, and turn the wheel to zoom. Double-click shows it all."
+            "Click to go there, or drag with the right button. The wheel zooms, a drag pans, "
+            "and a double click shows it all."
         )
-        focus.moved.connect(self._follow)
 
-    def zoom(self, factor: float, about_s: float) -> None:
-        duration_s = self.focus.info.duration_s
-        span_s = min(max(self.span_s * factor, NARROWEST_S), duration_s)
-        self._set(about_s - (about_s - self.start_s) * span_s / self.span_s, span_s)
+    def zoom(self, steps: float) -> None:
+        """About the strip. Each step halves the span."""
+        self.rate.view.zoom(0.5**steps, QPointF(self.focus.middle_s, 0))
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        focus, area = self.focus, plot_area(self._box)
-        with QPainter(self) as painter:
-            self._backdrop.paint(
-                self,
-                painter,
-                self._lanes,
-                self.start_s,
-                self.span_s,
-                focus.trends,
-                id(self._stretch),
-            )
-            painter.setClipRect(area)
-            if focus.span:
-                left, right = map(self._x_of, focus.span)
-                painter.fillRect(
-                    QRectF(left, area.top(), right - left, area.height()),
-                    colour(theme().accent, 0.25),
-                )
-            painter.fillRect(
-                QRectF(self._x_of(focus.middle_s) - 1, area.top(), 2, area.height()),
-                colour(theme().text),
-            )
-
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        turned = event.angleDelta()
-        self.zoom(ZOOM ** turned.y(), self._time_at(event.position().x()))
-        self._set(self.start_s - turned.x() / 1200 * self.span_s, self.span_s)
-
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        self._pressed_s = self._time_at(event.position().x())
-        self.mouseMoveEvent(event)
-
-    def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        time_s = self._time_at(event.position().x())
-        selecting = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
-        span = (min(time_s, self._pressed_s), max(time_s, self._pressed_s)) if selecting else None
-        self.focus.go(time_s, 1, span)
-
-    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        self.zoom(np.inf, self.start_s)
-
-    @property
-    def _box(self) -> QRectF:
-        return QRectF(self.rect()).adjusted(0, 6, 0, 0)
-
-    def _x_of(self, time_s: float) -> float:
-        area = plot_area(self._box)
-        return area.left() + (time_s - self.start_s) / self.span_s * area.width()
-
-    def _time_at(self, x: float) -> float:
-        area = plot_area(self._box)
-        return self.start_s + min(max((x - area.left()) / area.width(), 0), 1) * self.span_s
-
-    def _set(self, start_s: float, span_s: float) -> None:
-        self.start_s, self.span_s = (
-            min(max(start_s, 0), self.focus.info.duration_s - span_s),
-            span_s,
-        )
-        stop_s = self.start_s + span_s
-        if span_s < 2 * SIGNAL_S and not (
-            self._stretch and self._stretch.covers(self.start_s, stop_s)
-        ):
-            self.focus.reader.ask(
-                self._take, partial(Stretch.read, start_s=self.start_s - 20, stop_s=stop_s + 20)
-            )
-        self.update()
-
-    def _take(self, stretch: Stretch) -> None:
-        self._stretch = stretch
-        self.update()
+    def _show(self, start_s: float, stop_s: float) -> None:
+        self.link.show(start_s, stop_s)
+        self._draw()
 
     def _follow(self) -> None:
-        if not self.start_s - 1 <= self.focus.middle_s <= self.start_s + self.span_s + 1:
-            self._set(self.focus.middle_s - self.span_s / 2, self.span_s)
+        middle_s = self.focus.middle_s
+        start_s, stop_s = self.link.range
+        if not start_s - 1 <= middle_s <= stop_s + 1:
+            span_s = stop_s - start_s
+            start_s = min(max(middle_s - span_s / 2, 0), self.focus.info.duration_s - span_s)
+            self._show(start_s, start_s + span_s)
+        # To the nearest pixel, so that scrolling the strip seldom repaints this.
+        pixel_s = self.rate.view.x_per_pixel
+        self.link.mark(round(middle_s / pixel_s) * pixel_s)
+        self.link.shade(self.focus.span)
 
-    def _lanes(self, painter: QPainter) -> None:
-        box, start_s, stop_s = self._box, self.start_s, self.start_s + self.span_s
-        close = self.span_s < SIGNAL_S and self._stretch
-        frame(
-            painter, box, start_s, stop_s, self.focus.wall, theme(), "ECG" if close else "Rate, bpm"
-        )
-        if trends := self.focus.trends:
-            trends.paint(painter, box, start_s, stop_s, theme(), rate=not close)
-        if close and self._stretch:
-            chart = rate_area(box)
-            time_s, mv = self._stretch.lead(0, start_s, stop_s, chart.width())
-            if np.isfinite(mv).any():
-                share = (mv - np.nanmin(mv)) / max(np.nanmax(mv) - np.nanmin(mv), 0.3)
-                painter.setClipRect(chart)
-                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-                y = chart.bottom() - 2 - share * (chart.height() - 4)
-                stroke(painter, self._x_of(time_s), y, pen(colour(theme().text)))  # type: ignore[arg-type]
+    def _take_findings(self) -> None:
+        assert self.focus.findings
+        self._events = [self.focus.findings.events.of(*kinds) for kinds, _, _ in MARKS]
+        self.axis.setTicks(None)  # the start may have changed
+        self._draw()
+
+    def _draw(self) -> None:
+        start_s, stop_s = self.link.range
+        self.link.mark(self.focus.middle_s)
+        if stop_s - start_s < 2 * SIGNAL_S:
+            self.signal.want(start_s, stop_s, margin_s=20)
+        close = stop_s - start_s < SIGNAL_S and self._show_ecg(start_s, stop_s)
+        trends = self.focus.trends
+        if not close:
+            self.ecg.hide()
+            self._scale("Rate", "bpm", trends.range_bpm if trends else (50, 100))
+        if trends:
+            self._show_trends(trends, start_s, stop_s)
+            self._show_events(start_s, stop_s)
+        if close:
+            self.band.hide()
+            self.mean.hide()
+        analysed_s = max(trends.findings.info.duration_s if trends else 0, start_s)
+        for plot, bars in zip(self.plots, self.unanalysed, strict=True):
+            left = [analysed_s] if analysed_s < stop_s else []
+            bars.set(left, [stop_s], *plot.view.viewRange()[1])
+
+    def _scale(self, title: str, unit: str, limits: tuple[float, float]) -> None:
+        self.title.set(title)
+        self.rate.left.unit = unit
+        self.rate.view.set_range(y=limits)
+
+    def _show_ecg(self, start_s: float, stop_s: float) -> bool:
+        """Whether there is any to show."""
+        time_s, mv = self.signal.stretch.lead(0, start_s, stop_s, self.rate.view.width())
+        if not np.isfinite(mv).any():
+            return False
+        lowest = float(np.nanmin(mv))
+        swing = max(float(np.nanmax(mv)) - lowest, LEAST_SWING_MV)
+        self._scale("ECG", "mV", (lowest - 0.05 * swing, lowest + 1.05 * swing))
+        self.ecg.set(time_s, mv)
+        return True
+
+    def _show_trends(self, trends: Trends, start_s: float, stop_s: float) -> None:
+        """Bins are fixed to the recording, so that they do not shimmer in a pan."""
+        bin_s = BIN * self.rate.view.x_per_pixel
+        edges_s = bin_s * np.arange(start_s // bin_s, stop_s // bin_s + 2)
+        bins = trends.bins(edges_s)
+        left = edges_s[:-1]
+        right = edges_s[1:]
+        known = np.isfinite(bins.lowest_bpm)
+        self.band.set(left[known], right[known], bins.lowest_bpm[known], bins.highest_bpm[known])
+        joined = on_rate_line(bins)
+        self.mean.set(left[joined] + bin_s / 2, bins.mean_bpm[joined])
+        for bars, (lane, _, _), height in zip(self.bars, BARS, bar_heights(bins), strict=True):
+            some = height > 0
+            bars.set(left[some], right[some], lane + 1 - height[some] / LANE, lane + 1)
+
+    def _show_events(self, start_s: float, stop_s: float) -> None:
+        view = self.rate.view
+        low, high = view.viewRange()[1]
+        for bars, (_, lane, _), events in zip(self.marks, MARKS, self._events, strict=True):
+            shown = (events.stop_s >= start_s) & (events.time_s <= stop_s)
+            left = events.time_s[shown].clip(min=start_s)
+            right = events.stop_s[shown].clip(left + BIN * view.x_per_pixel, None)
+            if lane < 0:
+                bars.set(left, right, high - (high - low) * LANE / view.height(), high)
+            else:
+                bars.set(left, right.clip(max=stop_s), lane + 2 / LANE, lane + 1)

@@ -23,12 +23,14 @@ from beliefscope.app.plots.theme import THEMES
 from beliefscope.core.ecg.classes import AF
 from beliefscope.core.ecg.review.events import KINDS
 from beliefscope.core.ecg.review.review import Findings
+from beliefscope.core.ecg.review.trends import Trends
 from beliefscope.core.io.runfile import Run
 from beliefscope.core.io.source import Source
 
-from .strips import LABELS, MM, Stretch, Strip, fitting_gain
+from .chart import print_chart
+from .stretch import Stretch
+from .strips import LABELS, MM, Strip, fitting_gain
 from .summary import describe, sections
-from .trends import Trends, frame
 from .wallclock import WallClock
 
 SHADES = THEMES["light"]
@@ -64,8 +66,7 @@ def write_report(findings: Findings, run: Run, source: Source, path: Path) -> No
             pages = _Pages(writer, painter, findings)
             pages.flow(_front(findings, run, wall))
             box = pages.room(58 * MM).adjusted(0, 18, 0, 0)
-            frame(painter, box, 0, findings.info.duration_s, wall, SHADES, "Rate, bpm")
-            trends.paint(painter, box, 0, findings.info.duration_s, SHADES)
+            print_chart(painter, box, trends, wall, SHADES)
             pages.flow(_conclusion(findings))
             pages.flow(_hourly(trends, wall), fresh_page=True)
             for time_s, caption in (findings.edits.strips or usual_strips(findings)).items():

@@ -1,159 +1,168 @@
-"""The strip under review: all leads, the selection, and calipers."""
+"""The strip under review: every lead under the beats' labels, and belief, set and truth below."""
 
 from functools import partial
 
-from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QScrollArea, QVBoxLayout, QWidget
 
-from beliefscope.app.plots.drawing import CENTRE, RIGHT, write
-from beliefscope.app.plots.theme import colour, theme
+from beliefscope.app.ecg.leads import USUAL_SPEED, Leads
+from beliefscope.app.plots.belief import BeliefLanes
+from beliefscope.app.plots.canvas import MARGIN
+from beliefscope.app.plots.items import Bars
+from beliefscope.app.plots.text import Texts
+from beliefscope.app.plots.timeaxis import TimeLink
+from beliefscope.core.ecg.classes import N
+from beliefscope.core.ecg.profile import PROFILE
+from beliefscope.core.ecg.review.beats import Beats
+from beliefscope.core.inference.matching import truth_at
 
-from .focus import Focus, View
-from .strips import LABELS, MM, PULSE_MM, Stretch, Strip, fitting_gain
+from .calipers import Calipers
+from .focus import Focus
+from .stretch import ReadAhead
+from .strips import LABELS, MM, beat_labels
 
-SPEEDS = (6.25, 12.5, 25, 50, 100)  # mm/s
-FOOT, LEAD_PIXELS = 18, 57
+LEAD_PIXELS = 50  # the least height of a lead
+USUAL_PIXEL_S = 1 / (USUAL_SPEED * MM)
+SPANS_S = 1, 90  # the least and the most on show
+PICK_S = 0.15  # a click this close to a beat selects it
+BEAT_S = 0.11  # to each side of the selected beat is shaded
+BEYOND_S = 3  # beats this far off the screen may reach into it
 
 
-class StripView(View):
-    """A drag measures, and with Shift it selects."""
+class BeatLabels:
+    """Above the leads. A label that the reviewer gave is underlined."""
+
+    def __init__(self, leads: Leads) -> None:
+        self._view = leads.plot.view
+        self.normal = leads.plot.add(Texts("text", bold=True, offset=(0, 8 - LABELS)))
+        self.others = leads.plot.add(Texts(bold=True, chips=True, offset=(0, 8 - LABELS)))
+        self.intervals = leads.plot.add(Texts(offset=(0, -7)))
+        self.underlines = leads.plot.add(Bars("text"))
+
+    def set(self, beats: Beats) -> None:
+        texts = np.array(beat_labels(beats))
+        normal = beats.state == N
+        self.normal.set(beats.time_s[normal], 0, texts[normal].tolist())
+        inks = beats.state[~normal].tolist()
+        self.others.set(beats.time_s[~normal], 0, texts[~normal].tolist(), inks)
+
+        timed = beats[np.isfinite(beats.interval_s)]
+        numbers = [f"{1000 * interval_s:.0f}" for interval_s in timed.interval_s.tolist()]
+        middles_s = timed.time_s - timed.interval_s / 2
+        self.intervals.set(middles_s, 0, numbers, room=0.8 * timed.interval_s)
+
+        given_s = beats.time_s[beats.decided]
+        reach_s = 8 * self._view.x_per_pixel
+        top = self._view.viewRange()[1][1]
+        self.underlines.set(given_s - reach_s, given_s + reach_s, 0.42 * top, 0.48 * top)
+
+
+class StripView(QWidget):
+    """It keeps its scale, not its span, when it is resized."""
 
     def __init__(self, focus: Focus) -> None:
-        super().__init__(focus)
-        self.speed, self._gain = 25.0, 10.0
-        self.stretch: Stretch | None = None
-        self.calipers: tuple[QPointF, QPointF] | None = None  # (seconds, pixels)
-        self._pressed = QPointF()
-        self.setMinimumHeight(LABELS + FOOT + max(LEAD_PIXELS * focus.info.frame_shape[0], 110))
-        self.setCursor(Qt.CursorShape.CrossCursor)
+        super().__init__()
+        self.focus = focus
+        self.signal = ReadAhead(focus, self._follow)
+        self._pixel_s = USUAL_PIXEL_S
+        self.leads = Leads(focus.info, headroom=LABELS, lead_pixels=1)
+        self.lanes = BeliefLanes(PROFILE, compact=True)
+        self.lanes.axis.ticker = lambda *stretch: focus.wall.ticks(*stretch)
+        self.lanes.axis.pixels_per_tick = 110
+        self.artefacts = self.leads.plot.add(Bars("muted", 0.22))
+        self.note = self.leads.plot.add(Texts())
+        self.labels = BeatLabels(self.leads)
+        self.calipers = Calipers(self.leads)
+        self._lay_out()
+
+        self.link = TimeLink(self)
+        self.link.add(self.leads, self.lanes)
+        self.link.set_limits(SPANS_S)
+        self.link.moved.connect(self._take_range)
+        self.link.reset.connect(lambda: self._rescale(USUAL_PIXEL_S))
+        self.link.picked.connect(lambda time_s: focus.go(time_s, PICK_S, centre=False))
+        self.link.spanned.connect(partial(focus.select, centre=False))
+        self.leads.plot.view.setCursor(Qt.CursorShape.CrossCursor)
+        self.leads.plot.view.sigResized.connect(self._follow)
+        self.lanes.belief.view.sigResized.connect(self._follow)
+        focus.moved.connect(self._follow)
+        focus.found.connect(self._follow)
+        focus.found.connect(lambda: self.lanes.axis.setTicks(None))  # the start may have changed
         self.setAccessibleName("Strip")
 
     @property
-    def strip(self) -> Strip:
-        span_s = (self.width() / MM - PULSE_MM) / self.speed
-        start_s = max(min(self.focus.middle_s - span_s / 2, self.focus.info.duration_s - span_s), 0)
-        return Strip(
-            QRectF(0, 0, self.width(), self.height() - FOOT), start_s, self.speed, self._gain
-        )
-
-    @property
-    def measurement(self) -> str:
-        if not self.calipers:
-            return ""
-        apart = self.calipers[1] - self.calipers[0]
-        rate = f"  ({60 / abs(apart.x()):.0f} bpm)" if abs(apart.x()) > 0.15 else ""
-        return f"{1000 * abs(apart.x()):.0f} ms{rate},  {abs(apart.y()) / (self._gain * MM):.2f} mV"
+    def wanted_height(self) -> int:
+        return self.leads.minimumHeight() + self.lanes.minimumHeight() + LEAD_PIXELS
 
     def turn(self, pages: float) -> None:
-        strip = self.strip
-        self.focus.go(strip.start_s + (0.5 + pages) * (strip.stop_s - strip.start_s), 1)
+        start_s, stop_s = self.link.range
+        self.focus.go(start_s + (0.5 + pages) * (stop_s - start_s), 1)
 
-    def shift_speed(self, by: int) -> None:
-        self.speed = SPEEDS[min(max(SPEEDS.index(self.speed) + by, 0), len(SPEEDS) - 1)]
-        self.update()
+    def zoom(self, steps: int) -> None:
+        """Each step doubles the scale."""
+        pixel_s = self._pixel_s / 2**steps
+        if SPANS_S[0] <= pixel_s * self.leads.plot.view.width() <= SPANS_S[1]:
+            self._rescale(pixel_s)
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        self._read()
-        strip, focus, shades = self.strip, self.focus, theme()
-        with QPainter(self) as painter:
-            painter.fillRect(self.rect(), colour(shades.panel))
-            strip.paint(painter, self.stretch, shades)
-            if findings := focus.findings:
-                for start_s, stop_s in findings.edits.artefacts:
-                    self._shade(painter, strip, start_s, stop_s, shades.muted)
-                strip.label(painter, findings.beats, shades)
-            reach_s = 0.004 if focus.row is None else 0.11
-            self._shade(
-                painter,
-                strip,
-                *(focus.span or (focus.cursor_s - reach_s, focus.cursor_s + reach_s)),
-                shades.accent,
-            )
-            self._foot(painter, strip)
-            self._calipers(painter, strip)
+    def _lay_out(self) -> None:
+        """Many leads scroll, and the lanes stay in sight, as wide as the leads are."""
+        self.leads.setMinimumHeight(LABELS + LEAD_PIXELS * max(self.focus.info.frame_shape[0], 2))
+        scrolling = QScrollArea(widgetResizable=True)
+        scrolling.setFrameShape(QScrollArea.Shape.NoFrame)
+        scrolling.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        scrolling.setMinimumHeight(LABELS + LEAD_PIXELS)
+        scrolling.setWidget(self.leads)
+        self.lanes.setFixedHeight(self.lanes.minimumHeight())
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        column.addWidget(scrolling)
+        column.addWidget(self.lanes)
 
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        turned, strip = event.angleDelta(), self.strip
-        if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
-            self.shift_speed(1 if turned.y() > 0 else -1)
-        else:
-            self.focus.scroll(
-                (strip.start_s + strip.stop_s) / 2 - (turned.x() + turned.y()) / (self.speed * MM)
-            )
+        def align() -> None:
+            scroll_bar = scrolling.width() - self.leads.width()
+            self.lanes.ci.setContentsMargins(0, 0, MARGIN + scroll_bar, 0)
 
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        self._pressed, self.calipers = self._point(event), None
-        self.focus.go(self._pressed.x(), 0.15, centre=False)
+        self.leads.plot.view.sigResized.connect(align)
 
-    def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        start_s, point = self._pressed.x(), self._point(event)
-        if event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
-            self.focus.go(
-                start_s, span=(min(start_s, point.x()), max(start_s, point.x())), centre=False
-            )
-        elif abs(point.x() - start_s) * self.speed * MM + abs(point.y() - self._pressed.y()) > 4:
-            self.calipers = self._pressed, point
-            self.update()
+    def _rescale(self, pixel_s: float) -> None:
+        self._pixel_s = pixel_s
+        self._follow()
 
-    def _point(self, event: QMouseEvent) -> QPointF:
-        return QPointF(self.strip.time_at(event.position().x()), event.position().y())
+    def _take_range(self, start_s: float, stop_s: float) -> None:
+        self._pixel_s = self.leads.plot.view.x_per_pixel
+        self.focus.scroll((start_s + stop_s) / 2)
 
-    def _read(self) -> None:
-        """A screen to each side is read ahead, so that scrolling never waits."""
-        start_s, stop_s = self.strip.start_s, self.strip.stop_s
-        span_s = stop_s - start_s
-        if not (self.stretch and self.stretch.covers(start_s - span_s / 4, stop_s + span_s / 4)):
-            self.focus.reader.ask(
-                self._take, partial(Stretch.read, start_s=start_s - span_s, stop_s=stop_s + span_s)
-            )
+    def _follow(self) -> None:
+        focus = self.focus
+        view = self.leads.plot.view
+        span_s = max(view.width(), 1) * self._pixel_s
+        start_s = max(min(focus.middle_s - span_s / 2, focus.info.duration_s - span_s), 0)
+        stop_s = start_s + span_s
+        self.link.show(start_s, stop_s)
+        self.signal.want(start_s, stop_s, margin_s=span_s)
+        shown = self.signal.stretch.between(start_s, stop_s)
+        self.leads.show_samples(shown.first, shown.samples)
+        self.note.set(start_s + span_s / 2, view.viewRange()[1][0] / 2, self.signal.notes)
+        self._show_findings(start_s - BEYOND_S, stop_s + BEYOND_S)
 
-    def _take(self, stretch: Stretch) -> None:
-        self.stretch = stretch
-        self._gain = fitting_gain(
-            stretch, (self.height() - LABELS - FOOT) / MM / stretch.samples.shape[1]
-        )
-        self.update()
+        on_beat = focus.row is not None
+        beat = (focus.cursor_s - BEAT_S, focus.cursor_s + BEAT_S) if on_beat else None
+        shaded = focus.span or beat
+        self.link.shade(shaded)
+        self.link.mark(None if shaded else focus.cursor_s)
 
-    def _shade(
-        self, painter: QPainter, strip: Strip, start_s: float, stop_s: float, shade: str
-    ) -> None:
-        left, right = max(strip.x_of(start_s), 0), min(strip.x_of(stop_s), self.width())
-        if right > left:
-            painter.fillRect(
-                QRectF(left, 0, max(right - left, 2), strip.box.height()),
-                colour(shade, 0.22 if right - left > 3 else 1),
-            )
-
-    def _foot(self, painter: QPainter, strip: Strip) -> None:
-        top, scales = strip.box.bottom(), f"{strip.speed:g} mm/s, {strip.gain:g} mm/mV, unfiltered "
-        write(
-            painter,
-            QRectF(0, top, self.width(), FOOT),
-            scales,
-            theme().muted,
-            RIGHT,
-        )
-        for time_s, text in self.focus.wall.ticks(strip.start_s, strip.stop_s, self.width() / 140):
-            if (x := strip.x_of(time_s)) < self.width() - 260:
-                write(painter, QRectF(x - 60, top, 120, FOOT), text, theme().muted, CENTRE)
-
-    def _calipers(self, painter: QPainter, strip: Strip) -> None:
-        """Faint lines march the interval on, to show whether a rhythm keeps to it."""
-        if not self.calipers:
+    def _show_findings(self, start_s: float, stop_s: float) -> None:
+        if not (findings := self.focus.findings):
             return
-        (left, top), (right, bottom) = ((strip.x_of(p.x()), p.y()) for p in self.calipers)
-        if max(left, right) < 0 or min(left, right) > self.width():
-            return
-        for step in range(-40, 42) if abs(right - left) > 20 else (0, 1):
-            painter.setPen(colour(theme().warning, 1 if step in (0, 1) else 0.3))
-            painter.drawLine(
-                QLineF(x := left + step * (right - left), LABELS, x, strip.box.bottom())
-            )
-        painter.setPen(colour(theme().warning))
-        painter.drawLines([QLineF(left, y, right, y) for y in (top, bottom)])
-        width = self.fontMetrics().horizontalAdvance(self.measurement) + 30
-        box = QRectF(
-            min(max((left + right - width) / 2, 0), self.width() - width), LABELS + 2, width, 18
-        )
-        painter.fillRect(box, colour(theme().warning))
-        write(painter, box, self.measurement, theme().window, CENTRE, bold=True)
+        self.labels.set(findings.beats.between(start_s, stop_s))
+        artefacts = np.reshape(findings.edits.artefacts, (-1, 2)).clip(start_s, stop_s)
+        bottom, top = self.leads.plot.view.viewRange()[1]
+        self.artefacts.set(artefacts[:, 0], artefacts[:, 1], bottom, top)
+
+        estimates = findings.estimates_between(start_s, stop_s)
+        labels = self.focus.labels and self.focus.labels.between(start_s, stop_s)
+        truth = truth_at(estimates.time_s, labels, PROFILE.match_s)
+        analysed = np.array([[0, findings.info.duration_s]])
+        self.lanes.show_estimates(estimates, truth, labels, analysed)

@@ -1,62 +1,32 @@
 """Painting a strip: every lead on paper, under each beat's label and interval."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter
 
-from beliefscope.app.ecg.paper import extremes, level, rule
+from beliefscope.app.ecg.paper import level, rule
 from beliefscope.app.plots.drawing import CENTRE, pen, stroke, write
 from beliefscope.app.plots.theme import ON_STATE, Theme, colour, state_colour
 from beliefscope.core.ecg.classes import STATES, N
 from beliefscope.core.ecg.review.beats import Beats
-from beliefscope.core.io.source import Source, SourceInfo
+
+from .stretch import Stretch
 
 MM = 96 / 25.4  # units to the millimetre, on a screen and in a report
 LABELS, PULSE_MM = 32, 10  # the height kept for the labels, and the width for the calibration
 GAINS = (20, 10, 5, 2.5, 1.25)  # mm/mV
 LETTERS = (*STATES, "X")
+DOUBTFUL = 0.2  # the probability that a label is wrong
 
 
-@dataclass(frozen=True)
-class Stretch:
-    """Samples that have been read."""
-
-    info: SourceInfo
-    first: int
-    samples: np.ndarray  # (count, leads)
-
-    @classmethod
-    def read(cls, source: Source, start_s: float, stop_s: float) -> "Stretch":
-        first, last = (max(round(edge * source.info.rate_hz), 0) for edge in (start_s, stop_s))
-        return cls(source.info, first, source.read(first, last))
-
-    def covers(self, start_s: float, stop_s: float) -> bool:
-        rate_hz, end = self.info.rate_hz, self.first + len(self.samples)
-        return (
-            self.first <= max(start_s * rate_hz, 0) + 1
-            and end >= min(stop_s * rate_hz, self.info.samples) - 1
-        )
-
-    def lead(
-        self, lead: int, start_s: float, stop_s: float, pixels: float
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """(seconds, mV), thinned to its peaks where there are far more samples than pixels."""
-        rate_hz = self.info.rate_hz
-        first = max(int(start_s * rate_hz), self.first)
-        part = self.samples[
-            first - self.first : max(int(stop_s * rate_hz) + 2 - self.first, 0), lead
-        ]
-        time_s = (first + np.arange(len(part))) / rate_hz
-        return extremes(time_s, part, first, int((stop_s - start_s) * rate_hz / max(pixels, 1)))
-
-    @property
-    def swing(self) -> float:
-        """The height of the larger beats in the largest lead, whatever the baseline does."""
-        parts = np.array_split(self.samples, max(round(len(self.samples) / self.info.rate_hz), 1))
-        swings = [np.fmax.reduce(p) - np.fmin.reduce(p) for p in parts if len(p)]
-        return float(np.quantile(np.nan_to_num(swings), 0.85, axis=0).max()) if swings else 1.0
+def beat_labels(beats: Beats) -> list[str]:
+    """Each beat's letter, and a question mark if it is doubtful."""
+    doubtful = (beats.doubt > DOUBTFUL).tolist()
+    pairs = zip(beats.state.tolist(), doubtful, strict=True)
+    return [f"{LETTERS[state]}?" if doubted else LETTERS[state] for state, doubted in pairs]
 
 
 @dataclass(frozen=True)
@@ -72,13 +42,10 @@ class Strip:
 
     @property
     def stop_s(self) -> float:
-        return self.time_at(self.box.right())
+        return self.start_s + (self.box.right() - self.left) / (self.speed * MM)
 
-    def x_of(self, time_s: float) -> float:
+    def x_of(self, time_s: Any) -> Any:
         return self.left + (time_s - self.start_s) * self.speed * MM
-
-    def time_at(self, x: float) -> float:
-        return self.start_s + (x - self.left) / (self.speed * MM)
 
     def paint(
         self, painter: QPainter, stretch: Stretch | None, shades: Theme, printed: bool = False
@@ -106,7 +73,7 @@ class Strip:
             )
             middle, base = paper.top() + (lead + 0.5) * row, level(whole)
             foot = middle + np.clip((ends.mean() - base) * per_mv, -0.3 * row, 0.3 * row)
-            stroke(painter, self.x_of(time_s), foot - (mv - base) * per_mv, line)  # type: ignore[arg-type]
+            stroke(painter, self.x_of(time_s), foot - (mv - base) * per_mv, line)
             painter.setPen(line)
             foot = middle + per_mv / 2
             corners = ((1, 0), (2.5, 0), (2.5, 1), (7.5, 1), (7.5, 0), (9, 0))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QFileDialog, QScrollArea, QSplitter, QTabWidget, QToolBar, QWidget
+from PySide6.QtWidgets import QFileDialog, QTabWidget, QToolBar
 
 from beliefscope.app.formats import probability
 from beliefscope.app.shell.status import Status
@@ -22,21 +22,16 @@ from beliefscope.core.errors import BeliefscopeError
 from beliefscope.core.io.source import Source
 
 from . import gallery
-from .disclosure import Disclosure
 from .editor import Editor
 from .focus import Focus
 from .lists import EventList, Queue
-from .overview import Overview
+from .panels import Panels
 from .sheets import ReportSheet, TotalsSheet
-from .strip_view import StripView
 from .threads import Analyst, Reader
 
 if TYPE_CHECKING:
     from beliefscope.core.ecg.review.review import Review
-
-    from .trends import Trends
-
-SIDE_WIDTH = 385
+    from beliefscope.core.ecg.review.trends import Trends
 
 
 class ReviewTab(Tab):
@@ -48,11 +43,11 @@ class ReviewTab(Tab):
         super().__init__()
         self._source, self.controls, self._prompting = source, controls, False
         self.worker, self.reader = Analyst(source, controls, self), Reader(source, self)
-        self.focus = focus = Focus(source.info, self.reader, self)
+        self.focus = focus = Focus(source.info, source.labels, self.reader, self)
         self.commands: dict[str, QAction] = {}
         self._editing: list[QAction] = []
-        self.overview, self.strip = Overview(focus), StripView(focus)
-        self.gallery, self.page = gallery.Gallery(focus), Disclosure(focus)
+        self.side = QTabWidget()
+        self.panels = Panels(focus, self.side)
         self._add_commands()
         do = self.commands
         self.queue = Queue(focus, [do["Start"], do["Agree"]])
@@ -79,7 +74,6 @@ class ReviewTab(Tab):
         for thread in (self.worker, self.reader):
             thread.refused.connect(self.refused)
         self.status.cancel.clicked.connect(lambda: self.worker.stop())
-        self.page.opened.connect(lambda: self.middle.setCurrentIndex(0))
         for signal in (focus.found, focus.moved):
             signal.connect(self._describe)
         self._allow_edits(False)
@@ -232,12 +226,10 @@ class ReviewTab(Tab):
         moves: dict[str, Callable[[int], object]] = {
             "Left Right": focus.step,
             "Up Down": self._step_list,
-            "PgUp PgDown": lambda by: (
-                self.page if self.middle.currentIndex() else self.strip
-            ).turn(by),
+            "PgUp PgDown": self.panels.turn,
             "Home End": lambda by: focus.go(max(by, 0) * focus.info.duration_s, 2),
-            "- +": lambda by: self.overview.zoom(0.5**by, focus.middle_s),
-            "[ ]": self.strip.shift_speed,
+            "- +": self.panels.overview.zoom,
+            "[ ]": self.panels.strip.zoom,
         }
         for keys, move in moves.items():
             for key, by in zip(keys.split(), (-1, 1), strict=True):
@@ -245,31 +237,6 @@ class ReviewTab(Tab):
         add("Esc", "Esc", self._let_go, edits=False)
 
     def _lay_out(self) -> None:
-        def scrolling(widget: QWidget) -> QScrollArea:
-            area = QScrollArea(widgetResizable=True)
-            area.setFrameShape(QScrollArea.Shape.NoFrame)
-            area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-            area.setWidget(widget)
-            return area
-
-        def split(orientation: Qt.Orientation, *parts: tuple[QWidget, int, int]) -> QSplitter:
-            splitter = QSplitter(orientation)
-            splitter.setChildrenCollapsible(False)
-            for index, (widget, _, stretch) in enumerate(parts):
-                splitter.addWidget(widget)
-                splitter.setStretchFactor(index, stretch)
-            splitter.setSizes([size for _, size, _ in parts])
-            return splitter
-
-        down, self.middle, self.side = Qt.Orientation.Vertical, QTabWidget(), QTabWidget()
-        tall = self.strip.minimumHeight() > 300
-        beats = split(
-            down,
-            (scrolling(self.strip), 900 if tall else 300, 2),
-            (scrolling(self.gallery), 160, 1),
-        )
-        self.middle.addTab(beats, "Strip and families")
-        self.middle.addTab(self.page, "Full disclosure")
         for widget, title in (
             (self.queue, "Queue"),
             (self.events, "Events"),
@@ -277,17 +244,10 @@ class ReviewTab(Tab):
             (self.form, "Report"),
         ):
             self.side.addTab(widget, title)
-        for tabs in (self.middle, self.side):
-            tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        below = split(
-            Qt.Orientation.Horizontal,
-            (self.middle, 1366 - SIDE_WIDTH, 1),
-            (self.side, SIDE_WIDTH, 0),
-        )
-        self.setCentralWidget(split(down, (self.overview, 150, 0), (below, 500, 1)))
-        self.setFocusPolicy(
-            Qt.FocusPolicy.ClickFocus
-        )  # a click anywhere takes the keys from a field
+        self.side.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setCentralWidget(self.panels)
+        # A click anywhere takes the keys from a field.
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
 
     def _show(self, trends: Trends, whole: bool) -> None:
         review = self.worker.review
@@ -324,10 +284,10 @@ class ReviewTab(Tab):
 
     def _step_list(self, by: int) -> None:
         listing = self.events if self.side.currentWidget() is self.events else self.queue
-        (self.gallery if self.focus.family else listing).step(by)
+        (self.panels.gallery if self.focus.family else listing).step(by)
 
     def _let_go(self) -> None:
-        self.strip.calipers = None
+        self.panels.strip.calipers.clear()
         self.setFocus()
         self.focus.go(self.focus.cursor_s, centre=False)
 

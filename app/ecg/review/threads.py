@@ -11,10 +11,9 @@ from PySide6.QtCore import QObject, QThread, Signal
 
 from beliefscope.app.shell.thread import Cancelled, for_the_user
 from beliefscope.app.shell.worker import Controls
+from beliefscope.core.ecg.review.trends import Trends
 from beliefscope.core.errors import BeliefscopeError
 from beliefscope.core.io.source import Source
-
-from .trends import Trends
 
 if TYPE_CHECKING:
     from beliefscope.core.ecg.review.review import Review

@@ -36,6 +36,7 @@ class Findings:
     """It never changes, so any thread may hold it."""
 
     info: SourceInfo
+    estimates: Estimates  # of the beats that were detected, deleted or not
     beats: Beats
     events: Events
     totals: Totals
@@ -64,6 +65,22 @@ class Findings:
     def labels(self) -> Labels:
         af, vf = (np.column_stack([e.time_s, e.stop_s]) for e in map(self.events.of, (AF, "vf")))
         return Labels(self.beats.time_s, self.beats.state, vf, episodes={AF: af})
+
+    def estimates_between(self, start_s: float, stop_s: float) -> Estimates:
+        """A row for each beat as it stands: none if deleted, and a certain one if inserted."""
+        beats = self.beats.between(start_s, stop_s)
+        rows = np.searchsorted(self.estimates.time_s[:-1], beats.time_s)
+        detected = self.estimates[rows]
+        inserted = detected.time_s != beats.time_s
+        certain = np.where(beats.belief > 0, 0, PINNED)
+        given_flag = np.where(beats.state < 0, Flag.ARTEFACT, Flag.NONE)
+        return replace(
+            detected,
+            time_s=beats.time_s,
+            log_belief=np.where(inserted[:, None], certain, detected.log_belief),
+            log_prior=np.where(inserted[:, None], certain, detected.log_prior),
+            flag=np.where(inserted, given_flag, detected.flag),
+        )
 
 
 class Review:
@@ -115,8 +132,9 @@ class Review:
         open_rows = np.flatnonzero((edits.given == UNTOUCHED) & (estimates.flag == Flag.NONE))
         queue_s = base.time_s[self._adaptation.queue(estimates, open_rows, seen)]
         counts = len(done), len(undone)
+        totals = total(beats, events)
         return Findings(
-            info, beats, events, total(beats, events), conditions, queue_s, edits, limits, *counts
+            info, estimates, beats, events, totals, conditions, queue_s, edits, limits, *counts
         )
 
     def _recondition(self, edits: Edits, labelled: np.ndarray) -> Estimates:
