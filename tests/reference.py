@@ -11,6 +11,7 @@ import torch
 from beliefscope.core.inference.methods import langevin
 from beliefscope.core.inference.methods.draws import Draws
 from beliefscope.core.inference.models.cvae import Inputs
+from beliefscope.core.inference.records import sum_terms
 
 
 class PlainAlgorithm1:
@@ -32,8 +33,7 @@ class PlainAlgorithm1:
         key = torch.from_numpy(Draws.keys(observation.time_s)).to(self.device)
         draws = self.draws.at(key, (steps + 1) * self.particles).view(steps + 1, self.particles, -1)
         log_prior = torch.tensor(np.log(prior), dtype=torch.float32, device=self.device)
-        if observation.evidence is not None:
-            log_prior = log_prior + torch.from_numpy(observation.evidence).to(log_prior)
+        log_prior = log_prior + torch.from_numpy(sum_terms(observation.evidence)).to(log_prior)
         log_prior = (log_prior + cvae.log_context(inputs)).log_softmax(dim=1)
 
         sharpness = 1 + (cvae.tuning.sharpest - 1) * (1 - cvae.temper(inputs))

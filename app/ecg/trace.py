@@ -11,7 +11,6 @@ from PySide6.QtWidgets import QGraphicsRectItem
 from beliefscope.app.plots.drawing import CENTRE, RIGHT, stamp, write
 from beliefscope.app.plots.theme import ON_STATE, colour, state_colour, theme
 from beliefscope.app.plots.timeplot import GUTTER, TimePlot
-from beliefscope.core.ecg.details import LEAD
 from beliefscope.core.io.source import SourceInfo
 from beliefscope.core.session.domains import Profile
 from beliefscope.core.session.player.snapshot import Snapshot
@@ -81,7 +80,7 @@ class EcgTrace(TimePlot):
         self.signal.setTransform(transform)
 
         shown, states = snapshot.reconstructions, snapshot.estimates.state
-        shifts = shifts.take(snapshot.estimates.details[:, LEAD].astype(int), mode="clip")
+        shifts = shifts.take(snapshot.estimates.details["lead"], mode="clip")
         for state, curve in enumerate(self._accounts):
             beats = states == state
             gaps = np.full((beats.sum(), 1), np.nan)

@@ -32,7 +32,7 @@ class FilmStrip(TimePlot):
         pitch = self.area.width() * self.profile.cell_s / self.snapshot.span_s
         side = max(min(pitch - 2, self.height() / 2 - 2 * UNDERLINE - 2), 1)
         tops = self.height() / 2 - side - 1, self.height() / 2 + 1
-        flips = estimates.details[-1:, 0]
+        flips = estimates.details["flip_rate"][-1:]
         captions = (
             ["Input", f"flips ≈ {flips[0]:.2f}"] if np.isfinite(flips).any() else ["Input"],
             ["Reconstruction"],

@@ -10,10 +10,9 @@ from beliefscope.app.plots.theme import colour, theme
 from beliefscope.app.plots.timeplot import GUTTER, TimePlot
 from beliefscope.core.inference.tables import Estimates
 from beliefscope.core.io.source import SourceInfo
-from beliefscope.core.meltpool import camera
 from beliefscope.core.session.domains import Profile
 
-COLUMNS = [camera.AREA, camera.LENGTH, camera.INTENSITY]
+COLUMNS = ("area", "length", "intensity")
 BASELINE = 200  # the limits are set by this many windows with a pool, and then stay
 SIGMAS, SHOWN_SIGMAS = 3, 5
 
@@ -36,7 +35,7 @@ class Charts(TimePlot):
 
     def learn(self, estimates: Estimates) -> None:
         """From the untouched signal. The deviation is robust: 1.48 median absolute deviations."""
-        rows = estimates.details[:, COLUMNS]
+        rows = np.column_stack([estimates.details[name] for name in COLUMNS])
         if len(self._baseline) < BASELINE and len(rows := rows[np.isfinite(rows).all(axis=1)]):
             self._baseline = np.concatenate([self._baseline, rows])[:BASELINE]
             self.centre = np.median(self._baseline, axis=0)
@@ -50,7 +49,7 @@ class Charts(TimePlot):
         pitch, x = (area.height() - 4) / len(COLUMNS), self.x_of(estimates.time_s)
         for row, (title, scale, unit) in enumerate(self._rows):
             lane = QRectF(area.left(), row * pitch + 1, area.width(), pitch - 3)
-            values = estimates.details[:, COLUMNS[row]]
+            values = estimates.details[COLUMNS[row]]
             latest = f"{scale * values[-1]:.3g} {unit}" if np.isfinite(values[-1:]).any() else "–"
             middle = lane.center().y()
             painter.setClipping(False)

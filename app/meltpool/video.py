@@ -75,7 +75,7 @@ class VideoView(Painted):
         latest = snapshot.estimates[-1:]
         if not len(latest) or latest.flag[0] == Flag.IDLE or snapshot.warming_up:
             return
-        if np.isfinite(latest.details).all():
+        if np.isfinite(latest.details["head_x"][0]):
             self._outline(painter, box, latest.details[0])
         observed = crops(snapshot.reconstructions.observed[-1])[0]
         account = crops(snapshot.reconstructions.by_state[-1, latest.log_belief[0].argmax()])[0]
@@ -102,16 +102,16 @@ class VideoView(Painted):
         """The crop's box, with a mark on the side that the pool is heading for."""
         scale, length = (
             frame.width() / self._info.frame_shape[1],
-            float(details[camera.CROP_LENGTH]),
+            float(details["crop_length"]),
         )
         length, width = scale * length, scale * length * camera.CROP_ROWS / camera.CROP_COLUMNS
         painter.save()
         painter.setClipRect(frame)
         painter.translate(
-            frame.left() + scale * details[camera.HEAD_X],
-            frame.top() + scale * details[camera.HEAD_Y],
+            frame.left() + scale * details["head_x"],
+            frame.top() + scale * details["head_y"],
         )
-        painter.rotate(math.degrees(details[camera.HEADING]))
+        painter.rotate(math.degrees(details["heading"]))
         painter.setPen(pg.mkPen("#7fe3ff"))
         painter.drawRect(box := QRectF(-camera.HEAD_AT * length, -width / 2, length, width))
         painter.fillRect(QRectF(box.right(), -1, 8, 2), painter.pen().color())

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel, QProgressBar, QPushButton, QSizePolicy, QStatusBar
 
 from beliefscope.app.formats import counted
-from beliefscope.core.inference.settings import BASELINES
+from beliefscope.core.inference.settings import METHODS
 from beliefscope.core.io.source import SourceInfo
 
 from .worker import Controls, Published
@@ -109,7 +109,7 @@ class Status(QStatusBar):
         snapshot, speed = published.snapshot, published.speed
         self.preview.setVisible(bool(controls.noise))
         method, edited = controls.settings.method, bool(controls.settings.transition)
-        altered = [f"BASELINE: {method}"] * (method in BASELINES) + ["EDITED PRIOR"] * edited
+        altered = [f"BASELINE: {method}"] * METHODS[method].baseline + ["EDITED PRIOR"] * edited
         self.altered.setText(", ".join(altered))
         self.altered.setVisible(bool(altered))
         lag_s = self._behind_s if snapshot.present else snapshot.lag_s

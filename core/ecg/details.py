@@ -1,9 +1,37 @@
-"""The columns of an ECG's `details`."""
+"""What is measured of each beat, and the names of the front end's evidence about it."""
 
-# Where the window was cut: its middle after the R peak, its scale and its trend, and in which lead.
-MIDDLE_S, SCALE_MV, LEVEL_MV, SLOPE_MV, LEAD = range(5)
-FIBRILLATION = 5  # the probability that the rhythm is atrial fibrillation
-TIMING = slice(6, 9)  # how early the beat is, the pause after it, and how short its interval is
-TRAITS = slice(9, 33)  # the rhythm reader's account of it
-OUTLINE = slice(33, 57)  # its QRS in mV, as 12 cosine coefficients in each of the first two leads
-COLUMNS = 57
+import numpy as np
+
+from .classes import STATES, S
+
+FEATURES = 24  # numbers in the rhythm reader's description of a beat
+COSINES = 12  # coefficients in the outline of one lead
+S_IN_AF = 1e-3  # what is left of the likelihood of S during atrial fibrillation
+
+DETAILS = np.dtype(
+    [
+        # The beat's window: its middle after the R peak, its scale, its trend and its lead.
+        ("middle_s", "f4"),
+        ("scale_mv", "f4"),
+        ("level_mv", "f4"),
+        ("slope_mv", "f4"),
+        ("lead", "i4"),
+        ("af_probability", "f4"),
+        ("timing", "f4", (3,)),  # the context's `prematurity`, `pause` and `against_long`
+        ("features", "f4", (FEATURES,)),
+        ("outline", "f4", (2 * COSINES,)),  # the QRS in mV, in each of the first two leads
+    ]
+)
+
+# The terms that the rhythm reader, the rhythm chain and the safeguards add to the log likelihood.
+EVIDENCE = np.dtype([(name, "f8", (len(STATES),)) for name in ("network", "rhythm", "rules")])
+
+
+def rhythm_term(af_probability: np.ndarray) -> np.ndarray:
+    """(T, K) log likelihoods. That of S is multiplied by about 1 - P(AF).
+
+    A beat cannot be premature where there is no regular rhythm for it to be early in.
+    """
+    term = np.zeros((len(af_probability), len(STATES)))
+    term[:, S] = np.log1p(-(1 - S_IN_AF) * af_probability.astype(np.float64).clip(0, 1))
+    return term

@@ -14,6 +14,7 @@ from beliefscope.core.io.source import ArraySource, Hints, Source, SourceInfo
 from beliefscope.core.labels import Labels
 from beliefscope.core.session.domains import Profile
 
+from .details import DETAILS, rhythm_term
 from .io.formats import READERS, TEXT, open_file
 from .io.recording import SomeLeads
 from .profile import PROFILE
@@ -39,6 +40,7 @@ class Ecg:
     )
     datasets: tuple[str, ...] = ("mitdb", "svdb", "nstdb")
     logged = False
+    details = DETAILS
     review_from_s = 3600.0
 
     def claims(self, address: str) -> bool:
@@ -95,6 +97,9 @@ class Ecg:
         from .beats.verdicts import with_hindsight
 
         return with_hindsight(Networks.of(model).reader, estimates)
+
+    def terms_from(self, details: np.ndarray) -> dict[str, np.ndarray]:
+        return {"rhythm": rhythm_term(details["af_probability"])}
 
     def to_signal(
         self, observations: Observations, values: np.ndarray

@@ -8,7 +8,6 @@ from beliefscope.core.labels import Labels
 from beliefscope.core.spans import within
 
 from .classes import AF, FLUTTER, MATCH_S, STATES, F, Q, S, V
-from .details import FIBRILLATION
 from .rhythm.chain import find_af
 
 LEARNING_S = 300.0  # the first five minutes are not scored
@@ -39,7 +38,7 @@ def scores(tally: Tally) -> dict[str, float]:
 
 def af_seconds(estimates: Estimates, labels: Labels) -> np.ndarray:
     """[found and labelled, labelled, found, found in labelled atrial flutter], by the second."""
-    spans = find_af(estimates.time_s, estimates.details[:, FIBRILLATION])
+    spans = find_af(estimates.time_s, estimates.details["af_probability"])
     time_s = np.arange(LEARNING_S, labels.time_s[-1])
     found, true = within(spans, time_s), labels.during(AF, time_s)
     return np.sum([found & true, true, found, found & labels.during(FLUTTER, time_s)], axis=1)

@@ -17,6 +17,7 @@ from beliefscope.core.inference.metrics import row_head
 from beliefscope.core.inference.models.cvae import CvaeShape, Inputs
 from beliefscope.core.inference.models.gaussian import GaussianCvae
 from beliefscope.core.inference.models.model import Model
+from beliefscope.core.inference.records import NO_CONTEXT, no_terms
 from beliefscope.core.inference.recursion import Chain
 from beliefscope.core.inference.settings import FilterSettings, for_comparison
 from beliefscope.core.inference.tables import Observations
@@ -91,7 +92,18 @@ def _observations(value: np.ndarray, spread: np.ndarray | float) -> Observations
     values, spreads = ((zeros.T + each).T.astype(np.float32) for each in (value, spread))
     flag, restart = np.zeros(len(value), np.uint8), np.ones(len(value), bool)
     time_s = np.arange(float(len(value)))
-    return Observations(time_s, values, zeros, spreads, zeros, spreads[:, 0], flag, restart, zeros)
+    return Observations(
+        time_s=time_s,
+        value=values,
+        anchor=zeros,
+        spread=spreads,
+        context=np.zeros(len(value), NO_CONTEXT),
+        noise=spreads[:, 0],
+        flag=flag,
+        restart=restart,
+        details=no_terms(len(value)),
+        evidence=no_terms(len(value)),
+    )
 
 
 def _train(

@@ -16,7 +16,7 @@ from beliefscope.core.labels import Labels
 from beliefscope.core.session.domains import Profile
 
 from . import datasets
-from .frontend import WINDOWS, Darkness, ImageFrontEnd
+from .frontend import DETAILS, WINDOWS, Darkness, ImageFrontEnd
 from .noise import NOISE_KINDS
 
 if TYPE_CHECKING:
@@ -39,6 +39,7 @@ class Images:
     demos: Mapping[str, str] = MappingProxyType(DEMOS)
     datasets: tuple[str, ...] = tuple(datasets.DATASETS)
     logged = False
+    details = DETAILS
     review_from_s = math.inf
 
     def claims(self, address: str) -> bool:
@@ -92,6 +93,9 @@ class Images:
 
     def with_hindsight(self, model: Model, estimates: Estimates) -> Estimates:
         return estimates
+
+    def terms_from(self, details: np.ndarray) -> dict[str, np.ndarray]:
+        return {}
 
     def to_signal(
         self, observations: Observations, values: np.ndarray

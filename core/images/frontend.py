@@ -5,12 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from beliefscope.core.errors import BeliefscopeError
+from beliefscope.core.inference.records import NO_CONTEXT, as_records, no_terms
 from beliefscope.core.inference.tables import Conditions, Flag, Observations
 
 WINDOWS = np.array([2, 8, 32, 128, 512])  # pictures over which the noise may be averaged
 AGREEMENT = 3.5  # standard errors within which a longer window must match every shorter one
 FEWEST_DARK, DARK = 48, 1e-3  # pixels, and the mean square below which one is black
 DARK_WOBBLE = 0.01  # a variance: even those pixels are lit now and then
+DETAILS = np.dtype([("flip_rate", "f4")])
 
 
 class Darkness(NamedTuple):
@@ -49,11 +51,12 @@ class ImageFrontEnd:
             value=np.nan_to_num(value, posinf=0, neginf=0),
             anchor=np.nan_to_num(flips),
             spread=np.nan_to_num(deviation),
-            context=np.zeros_like(flips),
+            context=np.zeros(len(value), NO_CONTEXT),
             noise=deviation[:, 0],
             flag=np.where(whole, Flag.NONE, Flag.ARTEFACT).astype(np.uint8),
             restart=restart,
-            details=flips,
+            details=as_records(flips, DETAILS),
+            evidence=no_terms(len(value)),
         )
 
     def skip(self, count: int) -> Observations:

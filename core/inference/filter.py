@@ -12,8 +12,9 @@ from .methods.importance import Likelihoods
 from .methods.kalman import Kalman
 from .methods.updates import Updates
 from .models.model import Model
+from .records import stack_terms, sum_terms, terms_of
 from .recursion import forward, normalise
-from .settings import BASELINES, CALIBRATED, METHODS, UNAIDED, FilterSettings
+from .settings import METHODS, FilterSettings, Update
 from .tables import Estimates, Flag, Observations
 
 KALMAN_SCALE = 6.0  # from the state's mean to a log likelihood, before calibration
@@ -37,11 +38,12 @@ class Filter:
             build = partial(Updates, self.model, settings)
             self.updates, self._built_for = OnDevice(build, choose_device(settings.device)), needs
         self.settings = settings
+        self.method = METHODS[settings.method]
         chain = chain.replaced(np.array(settings.transition)) if settings.transition else chain
         chain = chain.weighted(settings.prior_weight)
-        if settings.method == "kalman":
+        if self.method.update is Update.KALMAN:
             self._kalman = Kalman(chain, self.model.baselines.information.double().numpy())
-        self.chain = chain if METHODS[settings.method].markov else chain.memoryless()
+        self.chain = chain if self.method.markov else chain.memoryless()
         self._log_belief, self._broken = self.chain.log_initial, True
 
     @property
@@ -51,7 +53,7 @@ class Filter:
     @property
     def rows_at_once(self) -> int:
         """How many observations take some milliseconds, for callers that must stay responsive."""
-        if self.settings.method == "gbf-langevin":
+        if self.method.update is Update.LANGEVIN:
             return 1
         return 16 if self.model.cvae.shape.bank else max(2048 // self.settings.particle_count, 1)
 
@@ -60,65 +62,72 @@ class Filter:
 
         A flagged one says nothing of the state: its belief is uniform, and the chain restarts.
         """
-        states, is_baseline = len(self.model.states), self.settings.method in BASELINES
-        flag, restart = observations.flag.copy(), observations.restart.copy()
-        log_prior = log_belief = log_likelihood = np.empty((0, states))
+        states = len(self.model.states)
+        flag = observations.flag.copy()
+        shape = context = np.zeros((len(observations), states))
+        if self.method.baseline and not self.settings.guarded:
+            flag[(flag != Flag.IDLE) & np.isfinite(observations.noise)] = Flag.NONE
+        elif len(observations):
+            shape, context, familiarity = self.likelihoods(observations)
+            familiar = familiarity >= self.model.least_familiarity  # false for NaN
+            flag[~familiar & (flag == Flag.NONE)] = Flag.UNFAMILIAR
+        flagged = flag != Flag.NONE
+        restart = observations.restart | flagged | np.append(self._broken, flagged)[:-1]
+
+        if self.method.baseline and len(observations):
+            # A baseline gives one score for the whole observation.
+            shape = self._baseline(observations, restart)
+            context = np.zeros_like(shape)
+        moves_particles = self.method.update is Update.LANGEVIN and len(observations) > 0
+        if moves_particles:
+            others = context + sum_terms(observations.evidence)
+            log_prior, log_belief, shape = self._move_particles(
+                observations, others, restart, flagged
+            )
+        front_end = terms_of(observations.evidence)
+        if not self.method.uses_front_end_evidence:
+            front_end = dict.fromkeys(front_end, np.zeros_like(shape))
+        evidence = stack_terms({"shape": shape, "context": context, **front_end})
+        evidence[flagged] = 0
+
+        log_likelihood = sum_terms(evidence)
+        if not moves_particles:
+            log_prior, log_belief = forward(self.chain, self._log_belief, log_likelihood, restart)
+        log_prior[flagged] = log_belief[flagged] = -np.log(states)
         if len(observations):
-            if self.settings.guarded or not is_baseline:
-                total, context, familiarity = self.likelihoods(observations)
-                # Written so that a NaN counts as unfamiliar too.
-                strange = ~(familiarity >= self.model.least_familiarity)
-                flag[strange & (flag == Flag.NONE)] = Flag.UNFAMILIAR
-            else:  # it answers wherever there is something to look at
-                flag[(flag != Flag.IDLE) & np.isfinite(observations.noise)] = Flag.NONE
-            flagged = flag != Flag.NONE
-            restart |= flagged | np.append(self._broken, flagged[:-1])
-            if self.settings.method == "gbf-langevin":
-                log_prior, log_belief = self._move_particles(
-                    observations, context + observations.added, restart, flagged
-                )
-                log_likelihood = np.where(flagged[:, None], 0, log_belief - log_prior)
-            else:
-                if is_baseline:
-                    total = self._baseline(observations, restart)
-                else:
-                    total = total + observations.added
-                log_likelihood = np.where(flagged[:, None], 0, total)
-                log_prior, log_belief = forward(
-                    self.chain, self._log_belief, log_likelihood, restart
-                )
-            log_prior[flagged] = log_belief[flagged] = -np.log(states)
-            self._log_belief, self._broken = log_belief[-1].copy(), bool(flagged[-1])
+            self._log_belief = log_belief[-1].copy()
+            self._broken = bool(flagged[-1])
         return Estimates(
-            observations.time_s,
-            log_belief,
-            log_prior,
-            log_likelihood,
-            observations.noise,
-            flag,
-            restart,
-            observations.details,
-            self.model.states,
-            self.settings.threshold,
+            time_s=observations.time_s,
+            log_belief=log_belief,
+            log_prior=log_prior,
+            log_likelihood=log_likelihood,
+            evidence=evidence,
+            noise=observations.noise,
+            flag=flag,
+            restart=restart,
+            details=observations.details,
+            states=self.model.states,
+            threshold=self.settings.threshold,
         )
 
     def particle_paths(self, observation: Observations, log_prior: np.ndarray) -> np.ndarray:
         """Under `gbf-langevin`, the latents that it steps through for one observation."""
-        informed = normalise(log_prior + self.likelihoods(observation).context + observation.added)
+        others = self.likelihoods(observation).context + sum_terms(observation.evidence)
+        informed = normalise(log_prior + others)
         return self.updates.run(lambda updates: updates.langevin.paths(observation, informed))
 
     def likelihoods(self, observations: Observations) -> Likelihoods:
         return self.updates.run(lambda updates: updates.gbf(observations))
 
     def _baseline(self, observations: Observations, restart: np.ndarray) -> np.ndarray:
-        method = self.settings.method
         scores = self.updates.run(lambda updates: updates.baseline(observations))
-        if method in UNAIDED:
-            return scores
-        if method == "kalman":
+        if self.method.update is Update.KALMAN:
             scores = KALMAN_SCALE * self._kalman(scores, restart)
-        calibration = self.model.baselines.calibration[CALIBRATED.index(method)].numpy()
-        return scores / calibration[0] + calibration[1:] + observations.added
+        if self.method.calibration_row is None:
+            return scores
+        calibration = self.model.baselines.calibration[self.method.calibration_row].numpy()
+        return scores / calibration[0] + calibration[1:]
 
     def _langevin(self, observations: Observations, log_prior: np.ndarray) -> np.ndarray:
         return self.updates.run(lambda updates: updates.langevin(observations, log_prior))
@@ -126,20 +135,26 @@ class Filter:
     def _move_particles(
         self,
         observations: Observations,
-        context: np.ndarray,
+        others: np.ndarray,
         restart: np.ndarray,
         flagged: np.ndarray,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The stretches between restarts are independent, so they advance side by side."""
-        log_prior, log_belief = np.zeros((2, *context.shape))
-        first = np.append(True, restart[1:])
-        goes_on, nothing = np.append(~first[1:], False), np.zeros_like(context[:1])
-        rows = np.flatnonzero(first & ~flagged)
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """(T, K) log priors, log beliefs and the shape term, given the sum of the other terms.
+
+        The particles give the belief itself, so the shape term is the log of its ratio to the
+        prior that they were given. Stretches between restarts advance side by side.
+        """
+        log_prior, log_belief, shape = np.zeros((3, *others.shape))
+        starts = np.append(True, restart[1:])
+        continues = np.append(~starts[1:], False)
+        no_evidence = np.zeros_like(others[:1])
+        rows = np.flatnonzero(starts & ~flagged)
         while len(rows):
             for row in rows.tolist():
                 previous = log_belief[row - 1] if row else self._log_belief
-                log_prior[row] = forward(self.chain, previous, nothing, restart[row:])[0]
-            informed = normalise(log_prior[rows] + context[rows])
+                log_prior[row] = forward(self.chain, previous, no_evidence, restart[row:])[0]
+            informed = normalise(log_prior[rows] + others[rows])
             log_belief[rows] = self._langevin(observations[rows], informed)
-            rows = rows[goes_on[rows]] + 1
-        return log_prior, log_belief
+            shape[rows] = log_belief[rows] - informed
+            rows = rows[continues[rows]] + 1
+        return log_prior, log_belief, shape

@@ -2,32 +2,71 @@
 
 import math
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from typing import NamedTuple
 
 from beliefscope.core.errors import BeliefscopeError
 
 
+class Update(Enum):
+    """How a method scores an observation under each state."""
+
+    IMPORTANCE = auto()  # the CVAE's likelihood, by importance sampling
+    ELBO = auto()  # the CVAE's lower bound on that
+    LANGEVIN = auto()  # particles that move towards the posterior
+    NETWORK = auto()  # a plain network
+    CLEAN_NETWORK = auto()  # the same, trained on clean signal only
+    KALMAN = auto()  # a linear Kalman filter
+
+
 class Method(NamedTuple):
     summary: str
-    markov: bool  # whether the chain gives its prior
+    update: Update
+    markov: bool = False  # whether the chain gives its prior
     particles: int = 4  # by default: draws per state, or Langevin chains
+    baseline: bool = False  # whether it is there only to be compared with the filter
+    calibration_row: int | None = None  # of a model's table of temperatures and biases
+    uses_front_end_evidence: bool = True
+    in_paper: bool = True
 
 
 METHODS = {
-    "gbf": Method("the filter, summing exactly over the states", True),
-    "gbf-langevin": Method("the paper's Algorithm 1", True, 32),
-    "cvae": Method("gbf without the Markov prior", False),
-    "nn": Method("a plain network", False),
-    "hmmnn": Method("the plain network in a hidden Markov model", True),
-    "scale": Method("the CVAE's ELBO as each state's energy", False),
-    "deepbayes": Method("the CVAE's likelihood, by importance sampling", False, 16),
-    "kalman": Method("a linear Kalman filter of the state's one-hot vector", False),
-    "nn-clean": Method("the plain network on its own, trained on clean signal only", False),
+    "gbf": Method("the filter, summing exactly over the states", Update.IMPORTANCE, markov=True),
+    "gbf-langevin": Method("the paper's Algorithm 1", Update.LANGEVIN, markov=True, particles=32),
+    "cvae": Method("gbf without the Markov prior", Update.IMPORTANCE),
+    "nn": Method("a plain network", Update.NETWORK, baseline=True, calibration_row=0),
+    "hmmnn": Method(
+        "the plain network in a hidden Markov model",
+        Update.NETWORK,
+        markov=True,
+        baseline=True,
+        calibration_row=1,
+    ),
+    "scale": Method(
+        "the CVAE's ELBO as each state's energy", Update.ELBO, baseline=True, calibration_row=2
+    ),
+    "deepbayes": Method(
+        "the CVAE's likelihood, by importance sampling",
+        Update.IMPORTANCE,
+        particles=16,
+        baseline=True,
+        calibration_row=3,
+    ),
+    "kalman": Method(
+        "a linear Kalman filter of the state's one-hot vector",
+        Update.KALMAN,
+        baseline=True,
+        calibration_row=4,
+    ),
+    "nn-clean": Method(
+        "the plain network on its own, trained on clean signal only",
+        Update.CLEAN_NETWORK,
+        baseline=True,
+        uses_front_end_evidence=False,
+        in_paper=False,
+    ),
 }
-OF_THE_PAPER = tuple(METHODS)[:-1]
-CALIBRATED = ("nn", "hmmnn", "scale", "deepbayes", "kalman")
-UNAIDED = ("nn-clean",)  # these take neither calibration nor the front end's evidence
-BASELINES = (*CALIBRATED, *UNAIDED)  # they share no update with gbf
+OF_THE_PAPER = tuple(name for name, method in METHODS.items() if method.in_paper)
 STRUCTURE_METHODS = {
     "neural-ekf": "learned dynamics in an extended Kalman filter",
     "pgdmm": "the physics-guided Deep Markov Model",

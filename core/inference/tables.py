@@ -1,7 +1,7 @@
 """What goes into the filter and what comes out: tables with one row per observation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Any, Self
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from beliefscope.core.tracks import Table
 
+from .records import stack_terms, sum_terms, terms_of
 from .sets import uncertainty_set
 
 MISSING = 1  # in every domain, the condition of having no samples
@@ -53,16 +54,12 @@ class Observations(Table):
     value: np.ndarray  # (T, D) what the CVAE has to explain
     anchor: np.ndarray  # (T, D) what this source usually gives, such as a patient's normal beat
     spread: np.ndarray  # (T, D) how far it has lately strayed from that: the noise estimate
-    context: np.ndarray  # (T, C) anything else known at the time, such as the rhythm
+    context: np.ndarray  # (T,) named float32 fields: what else is known, such as the rhythm
     noise: np.ndarray  # (T,) the noise estimate as one number, in the signal's unit
     flag: np.ndarray  # (T,) Flag
     restart: np.ndarray  # (T,) whether the chain was broken before this row, as by a gap
-    details: np.ndarray  # (T, P) the domain's own measurements, such as where `value` was cut
-    evidence: np.ndarray | None = None  # (T, K) log likelihoods that the front end adds, if any
-
-    @property
-    def added(self) -> np.ndarray | float:
-        return 0.0 if self.evidence is None else self.evidence
+    details: np.ndarray  # (T,) the domain's own named measurements, such as where `value` was cut
+    evidence: np.ndarray  # (T,) the front end's own named terms of K log likelihoods, if any
 
 
 @dataclass(frozen=True)
@@ -71,7 +68,8 @@ class Estimates(Table):
 
     log_belief: np.ndarray  # (T, K) the posterior
     log_prior: np.ndarray  # (T, K) the prediction from the rows before
-    log_likelihood: np.ndarray  # (T, K) up to a constant per row; zero in a flagged row
+    log_likelihood: np.ndarray  # (T, K) the sum of the evidence; zero in a flagged row
+    evidence: np.ndarray  # (T,) named terms of K log likelihoods, each up to a constant per row
     noise: np.ndarray
     flag: np.ndarray
     restart: np.ndarray
@@ -79,6 +77,17 @@ class Estimates(Table):
     states: tuple[str, ...]
     threshold: float  # the probability that an uncertainty set must hold
     smoothed: bool = False
+
+    def with_terms(self, **terms: np.ndarray) -> Self:
+        """Replace or add (T, K) terms of the evidence, and sum it again.
+
+        The beliefs are left as they are, for `smooth` to bring up to date.
+        """
+        precision = self.evidence.dtype[0].base
+        evidence = stack_terms(terms_of(self.evidence) | terms, precision)
+        log_likelihood = sum_terms(evidence)
+        log_likelihood[self.flag != Flag.NONE] = 0
+        return replace(self, evidence=evidence, log_likelihood=log_likelihood)
 
     @property
     def belief(self) -> np.ndarray:

@@ -136,8 +136,13 @@ def read_run(path: str | Path) -> Run:
         def table(name: str) -> dict[str, np.ndarray]:
             return {key: column[: counts.get(name)] for key, column in file[name].items()}
 
+        columns = table("estimates")
+        if "evidence" not in columns:
+            from beliefscope.core.session.format1 import named_columns
+
+            columns = named_columns(description["source"].kind, columns)
         estimates = Estimates(
-            **table("estimates"),
+            **columns,
             states=tuple(file["estimates"].attrs["states"]),
             threshold=description["settings"].threshold,
             smoothed=bool(file["estimates"].attrs["smoothed"]),
@@ -152,7 +157,7 @@ def read_run(path: str | Path) -> Run:
             **description,
         )
         rows, states = len(estimates), len(estimates.states)
-        wanted = {"position": (rows, 4), "details": (rows, *estimates.details.shape[1:])}
+        wanted = {"position": (rows, 4)}
         for name, column in {**estimates.columns(), "position": run.position}.items():
             if column.shape != wanted.get(name, (rows, states) if "log_" in name else (rows,)):
                 raise ValueError(f"{name} has the shape {column.shape}")

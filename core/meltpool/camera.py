@@ -3,13 +3,25 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from beliefscope.core.io.source import SourceInfo
 
 TOLERANCE = 0.02  # of the frame rate and the pixel size
 CROP_ROWS, CROP_COLUMNS = 12, 20
 HEAD_AT = 0.7  # of the way along the crop, which leaves the room behind it for the tail
-# The columns of `details`. Lengths are in pixels, and the heading in radians.
-HEAD_X, HEAD_Y, HEADING, CROP_LENGTH, AREA, LENGTH, INTENSITY = range(7)
+# What is measured of the pool in each window. It is all NaN where there is no pool.
+DETAILS = np.dtype(
+    [
+        ("head_x", "f4"),  # in pixels, as all lengths are
+        ("head_y", "f4"),
+        ("heading", "f4"),  # in radians
+        ("crop_length", "f4"),
+        ("area", "f4"),
+        ("length", "f4"),
+        ("intensity", "f4"),  # in counts
+    ]
+)
 
 
 @dataclass(frozen=True)

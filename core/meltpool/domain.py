@@ -16,7 +16,7 @@ from beliefscope.core.labels import Labels
 from beliefscope.core.session.domains import Limit, Profile
 
 from .build.indications import AlarmRule
-from .camera import Camera
+from .camera import DETAILS, Camera
 from .features.windows import window_labels
 from .io.readers import READERS, STILLS, stills_in
 from .simulate.noise import noise_kinds
@@ -46,6 +46,7 @@ class MeltPool:
     demos: Mapping[str, str] = MappingProxyType({DEMO: "Simulated melt pool"})
     datasets: tuple[str, ...] = ()
     logged = True
+    details = DETAILS
     review_from_s = math.inf
 
     def claims(self, address: str) -> bool:
@@ -136,6 +137,9 @@ class MeltPool:
 
     def with_hindsight(self, model: Model, estimates: Estimates) -> Estimates:
         return estimates
+
+    def terms_from(self, details: np.ndarray) -> dict[str, np.ndarray]:
+        return {}
 
     def to_signal(
         self, observations: Observations, values: np.ndarray

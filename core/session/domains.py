@@ -111,6 +111,7 @@ class Domain(AnyDomain, Protocol):
 
     datasets: tuple[str, ...]
     logged: bool  # whether its views keep a log of the untouched signal's estimates
+    details: np.dtype  # of the column of that name
 
     def adopt(self, capture: Source, hints: Hints) -> Source:
         """A live capture's samples, with the user's labels and choice of channels."""
@@ -133,6 +134,9 @@ class Domain(AnyDomain, Protocol):
 
     def with_hindsight(self, model: Model, estimates: Estimates) -> Estimates:
         """Revise a whole recording's likelihoods and flags, and in place its large `details`."""
+
+    def terms_from(self, details: np.ndarray) -> dict[str, np.ndarray]:
+        """The (T, K) terms of the evidence that follow from the details alone."""
 
     def to_signal(
         self, observations: Observations, values: np.ndarray

@@ -7,7 +7,8 @@ import numpy as np
 
 from beliefscope.core.inference.filter import Filter
 from beliefscope.core.inference.models.model import Model
-from beliefscope.core.inference.settings import UNAIDED, FilterSettings
+from beliefscope.core.inference.records import terms_of
+from beliefscope.core.inference.settings import FilterSettings
 from beliefscope.core.inference.smoothing import smooth
 from beliefscope.core.inference.tables import Estimates, Observations
 from beliefscope.core.io.noise import Noise
@@ -88,6 +89,6 @@ class Pipeline:
             return replace(estimates, smoothed=True)
         own = estimates if spend else replace(estimates, details=estimates.details.copy())
         revised = self.domain.with_hindsight(self.filter.model, own)
-        if self.filter.settings.method in UNAIDED:
-            revised = replace(revised, log_likelihood=estimates.log_likelihood)
+        if not self.filter.method.uses_front_end_evidence:
+            revised = revised.with_terms(**terms_of(estimates.evidence))
         return smooth(self.filter.chain, revised)

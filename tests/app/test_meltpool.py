@@ -128,7 +128,7 @@ def test_power_changes_the_demo_from_now_on(paused, settle, qtbot):
     assert np.array_equal(settle(monitor).estimates.log_belief, before.estimates.log_belief)
     monitor.worker.seek(3 * SCREEN_S)
     area_then, area_now = (
-        np.nanmedian(s.estimates.details[:, 4]) for s in (before, settle(monitor))
+        np.nanmedian(s.estimates.details["area"]) for s in (before, settle(monitor))
     )
     assert area_now < area_then / 2
 

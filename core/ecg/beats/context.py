@@ -11,10 +11,51 @@ from .windows import LEFT, height, width
 MEMORY = 48
 INTERVAL, FAMILY, IS_NORMAL, STEADY, UNLIKE, RESIDUAL, TREND, CONFIDENCE = range(8)
 COLUMNS = 8
-CONTEXT = 42
-# The columns of the context that others read.
-BEFORE, EARLINESS, PAUSE, SHORTNESS, USUAL, IRREGULARITY = 0, 2, 5, 8, 14, 19
-BREADTH, NOISE, UNLIKENESS = 36, 39, 41
+
+# Every number is of order one. The networks were trained on them in this order.
+CONTEXT = np.dtype(
+    [
+        # This beat's timing. An interval is given as 2 log(seconds) + 0.5.
+        ("interval_before", "f4"),
+        ("interval_after", "f4"),
+        ("prematurity", "f4"),  # the interval before, against the recent median
+        ("before_against_sinus", "f4"),
+        ("after_against_sinus", "f4"),
+        ("pause", "f4"),  # the interval after, against the one before
+        ("against_previous", "f4"),  # the interval before, against other intervals
+        ("against_trend", "f4"),
+        ("against_long", "f4"),
+        ("against_short", "f4"),
+        ("share_shorter", "f4"),  # of the remembered intervals
+        ("share_alike", "f4"),
+        ("before_is_missing", "f4"),
+        ("after_is_missing", "f4"),
+        # The rhythm that led to it.
+        ("sinus_interval", "f4"),
+        ("earlier_intervals", "f4", (4,)),  # against the sinus interval, newest first
+        ("irregularity", "f4"),
+        ("sinus_irregularity", "f4", (3,)),  # recent, overall and at its least
+        ("bigeminy_irregularity", "f4"),  # of every second interval
+        ("trigeminy_irregularity", "f4"),  # of every third
+        ("newness", "f4"),  # falls from one as the history fills
+        # The pattern of shape families.
+        ("earlier_are_normal", "f4", (3,)),
+        ("same_as_previous", "f4"),
+        ("is_normal", "f4"),
+        ("is_known", "f4"),
+        ("family_share", "f4"),
+        ("normal_share", "f4"),
+        ("family_timing", "f4", (2,)),
+        ("normal_width", "f4"),
+        ("p_size", "f4"),
+        ("p_clarity", "f4"),
+        # The noise, as the log of a share of the normal beat's height.
+        ("noise", "f4"),
+        ("high_frequency_noise", "f4"),
+        ("mismatch", "f4"),  # of the latest beats with their families
+    ]
+)
+CONTEXT_SIZE = CONTEXT.itemsize // 4
 ORDINARY_INTERVAL = float(np.log(0.8))
 
 
@@ -77,9 +118,9 @@ def describe(
     before: float,
     after: float,
     noise: tuple[float, float],
-    out: np.ndarray,
+    out: np.void,
 ) -> None:
-    """Write CONTEXT numbers of order one. `before` and `after` are log intervals, or NaN."""
+    """Fill a CONTEXT record. `before` and `after` are log intervals, or NaN."""
     intervals, steady = history[:, INTERVAL], history[:, STEADY]
     recent = quantile(intervals[:9], 0.5, known(before, known(after, ORDINARY_INTERVAL)))
     sinus = quantile(steady[:16], 0.5, recent)
@@ -88,55 +129,46 @@ def describe(
         seen += interval == interval
         shorter += interval < before
         alike += abs(interval - before) < 0.05
-    has_members = families.members[family] > 0
-    p_size, p_clarity = _p_wave(families, normal)
-    numbers = (
-        # This beat's timing.
-        2 * known(before, recent) + 0.5,
-        2 * known(after, recent) + 0.5,
-        _ratio(before - recent),
-        _ratio(before - sinus),
-        _ratio(after - sinus),
-        _ratio(after - before),
-        _ratio(before - intervals[0]),
-        _ratio(before - history[0, TREND]),
-        _ratio(before - quantile(intervals, 0.85, recent)),
-        _ratio(before - quantile(intervals, 0.15, recent)),
-        2 * shorter / max(seen, 1),
-        2 * alike / max(seen, 1),
-        1.0 * (before != before),
-        1.0 * (after != after),
-        # The rhythm that led to it.
-        2 * sinus + 0.5,
-        _ratio(intervals[0] - sinus),
-        _ratio(intervals[1] - sinus),
-        _ratio(intervals[2] - sinus),
-        _ratio(intervals[3] - sinus),
-        _irregularity(intervals[:10], 1, 0.5),
-        _irregularity(steady[:20], 1, 0.5),
-        _irregularity(steady, 1, 0.5),
-        _irregularity(steady, 1, 0.2),
-        _irregularity(intervals[:24], 2, 0.35),
-        _irregularity(intervals[:24], 3, 0.35),
-        float(np.exp(-seen / 6)),
-        # The pattern of shape families.
-        known(history[0, IS_NORMAL], 1.0),
-        known(history[1, IS_NORMAL], 1.0),
-        known(history[2, IS_NORMAL], 1.0),
-        1.0 * (history[0, FAMILY] == family),
-        1.0 * (family == normal),
-        1.0 * has_members,
-        float(np.sqrt(families.share[family])),
-        float(np.sqrt(families.share[normal])),
-        _ratio(families.timing[family, 1]) * has_members,
-        _ratio(families.timing[family, 2]) * has_members,
-        3 * width(families.shape[normal]) - 1.5,
-        p_size,
-        p_clarity,
-        # The noise, as a share of the normal beat's height.
-        float(np.log(noise[0] + 0.003) + 3.5),
-        float(np.log(noise[1] + 0.001) + 4.5),
-        float(np.log(quantile(history[:9, UNLIKE], 0.5, 0.05) + 0.005) + 3.5),
-    )
-    for index in range(CONTEXT):
-        out[index] = numbers[index]
+
+    out["interval_before"] = 2 * known(before, recent) + 0.5
+    out["interval_after"] = 2 * known(after, recent) + 0.5
+    out["prematurity"] = _ratio(before - recent)
+    out["before_against_sinus"] = _ratio(before - sinus)
+    out["after_against_sinus"] = _ratio(after - sinus)
+    out["pause"] = _ratio(after - before)
+    out["against_previous"] = _ratio(before - intervals[0])
+    out["against_trend"] = _ratio(before - history[0, TREND])
+    out["against_long"] = _ratio(before - quantile(intervals, 0.85, recent))
+    out["against_short"] = _ratio(before - quantile(intervals, 0.15, recent))
+    out["share_shorter"] = 2 * shorter / max(seen, 1)
+    out["share_alike"] = 2 * alike / max(seen, 1)
+    out["before_is_missing"] = np.isnan(before)
+    out["after_is_missing"] = np.isnan(after)
+
+    out["sinus_interval"] = 2 * sinus + 0.5
+    for age in range(4):
+        out["earlier_intervals"][age] = _ratio(intervals[age] - sinus)
+    out["irregularity"] = _irregularity(intervals[:10], 1, 0.5)
+    out["sinus_irregularity"][0] = _irregularity(steady[:20], 1, 0.5)
+    out["sinus_irregularity"][1] = _irregularity(steady, 1, 0.5)
+    out["sinus_irregularity"][2] = _irregularity(steady, 1, 0.2)
+    out["bigeminy_irregularity"] = _irregularity(intervals[:24], 2, 0.35)
+    out["trigeminy_irregularity"] = _irregularity(intervals[:24], 3, 0.35)
+    out["newness"] = np.exp(-seen / 6)
+
+    is_known = families.members[family] > 0
+    for age in range(3):
+        out["earlier_are_normal"][age] = known(history[age, IS_NORMAL], 1.0)
+    out["same_as_previous"] = history[0, FAMILY] == family
+    out["is_normal"] = family == normal
+    out["is_known"] = is_known
+    out["family_share"] = np.sqrt(families.share[family])
+    out["normal_share"] = np.sqrt(families.share[normal])
+    for side in range(2):
+        out["family_timing"][side] = _ratio(families.timing[family, 1 + side]) if is_known else 0
+    out["normal_width"] = 3 * width(families.shape[normal]) - 1.5
+    out["p_size"], out["p_clarity"] = _p_wave(families, normal)
+
+    out["noise"] = np.log(noise[0] + 0.003) + 3.5
+    out["high_frequency_noise"] = np.log(noise[1] + 0.001) + 4.5
+    out["mismatch"] = np.log(quantile(history[:9, UNLIKE], 0.5, 0.05) + 0.005) + 3.5

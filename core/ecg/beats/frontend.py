@@ -1,13 +1,12 @@
 """The ECG front end: chunks of any number of leads in, one observation per beat out."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from beliefscope.core.ecg import details
-from beliefscope.core.ecg.classes import CLEAR, FIBRILLATION, STATES
+from beliefscope.core.ecg.classes import CLEAR, FIBRILLATION
+from beliefscope.core.ecg.details import COSINES, DETAILS, EVIDENCE, rhythm_term
 from beliefscope.core.ecg.resampling import CUTOFF_HZ, RATE_HZ
 from beliefscope.core.ecg.rhythm.chain import RHYTHM, filter_rhythm
 from beliefscope.core.errors import BeliefscopeError
@@ -16,7 +15,6 @@ from beliefscope.core.inference.models.model import Model
 from beliefscope.core.inference.tables import Conditions, Flag, Observations
 from beliefscope.core.jit import jit
 
-from . import context as ctx
 from . import verdicts
 from .cutter import BeatCutter, Beats
 from .detector import BeatNetwork
@@ -28,7 +26,7 @@ from .windows import LEFT, LENGTH, QRS_FROM, QRS_TO
 SETTINGS = {"version": 2, "rate_hz": RATE_HZ, "cutoff_hz": CUTOFF_HZ, "window": [LEFT, LENGTH]}
 LOYALTY = 1.0  # how much clearer, as a log ratio, another lead must be to take over
 _QRS = (np.arange(QRS_TO - QRS_FROM) + 0.5) / (QRS_TO - QRS_FROM)
-COSINES = (np.cos(np.pi * _QRS[:, None] * np.arange(1, 13)) / len(_QRS)).astype(np.float32)
+_BASIS = (np.cos(np.pi * _QRS[:, None] * np.arange(1, COSINES + 1)) / len(_QRS)).astype(np.float32)
 
 
 class Networks(NamedTuple):
@@ -90,48 +88,63 @@ class EcgFrontEnd:
         """The CVAE gets each beat in its clearest lead, and the reader gets it in all of them."""
         observations = in_clearest_lead(beats, self._lead)
         if not len(observations):
-            return replace(observations, evidence=np.empty((0, len(STATES))))
+            return observations
         traits, verdict = (t.numpy() for t in self._reading(torch.from_numpy(beats.rows.seen)))
         log_rhythm = filter_rhythm(verdict[:, FIBRILLATING], self._log_rhythm)[1]
-        columns, self._log_rhythm = observations.details, log_rhythm[-1]
-        columns[:, details.TRAITS], self._lead = traits, int(columns[-1, details.LEAD])
-        columns[:, details.FIBRILLATION] = np.exp(log_rhythm[:, 1])
+        details = observations.details
+        details["features"] = traits
+        details["af_probability"] = np.exp(log_rhythm[:, 1])
+        self._log_rhythm = log_rhythm[-1]
+        self._lead = int(details["lead"][-1])
         observations.flag[verdicts.is_false(verdict) & (observations.flag == 0)] = Flag.ARTEFACT
-        evidence = verdicts.evidence(verdict, columns[:, details.FIBRILLATION])
-        observations = replace(observations, evidence=evidence)
+        observations.evidence["network"] = verdicts.network_term(verdict)
+        observations.evidence["rhythm"] = rhythm_term(details["af_probability"])
         self._safeguards.apply(observations, beats.rows.context)
         return observations
 
 
 def in_clearest_lead(beats: Beats, lead: int = 0) -> Observations:
     rows, count = beats.rows, len(beats.condition)
-    murk = rows.context[..., ctx.NOISE] + rows.context[..., ctx.UNLIKENESS] / 2
+    murk = rows.context["noise"] + rows.context["mismatch"] / 2
     chosen = _choose(murk + np.where(rows.flag, 20, 0) + np.isnan(rows.noise) * 20, lead)
     at = chosen, np.arange(count)
-    columns, time_s = np.zeros((count, details.COLUMNS), np.float32), beats.peak_s[at]
-    columns[:, : details.LEAD] = rows.placing[at] - np.outer(time_s, [1, 0, 0, 0])
-    context, columns[:, details.LEAD] = rows.context[at], chosen
-    columns[:, details.TIMING] = context[:, [ctx.EARLINESS, ctx.PAUSE, ctx.SHORTNESS]]
-    outlines = np.einsum("ltq,qc->tlc", rows.value[:2, :, QRS_FROM:QRS_TO], COSINES)
+    time_s = beats.peak_s[at]
+    context = rows.context[at]
+
+    details = np.zeros(count, DETAILS)
+    middle_s, details["scale_mv"], details["level_mv"], details["slope_mv"] = rows.placing[at].T
+    details["middle_s"] = middle_s - time_s
+    details["lead"] = chosen
+    for column, name in enumerate(("prematurity", "pause", "against_long")):
+        details["timing"][:, column] = context[name]
+    outlines = np.einsum("ltq,qc->tlc", rows.value[:2, :, QRS_FROM:QRS_TO], _BASIS)
     outlines *= rows.placing[:2, :, 1].T[..., None]
-    columns[:, details.OUTLINE][:, : 12 * outlines.shape[1]] = outlines.reshape(
-        count, 12 * outlines.shape[1]
-    )
+    size = COSINES * outlines.shape[1]
+    details["outline"][:, :size] = outlines.reshape(count, size)
+
     flag = np.where(beats.condition == CLEAR, rows.flag[at], np.uint8(Flag.ARTEFACT))
     flag[beats.condition == FIBRILLATION] = Flag.UNFAMILIAR
-    value, anchor, spread = rows.value[at], rows.anchor[at], rows.spread[at]
     return Observations(
-        time_s, value, anchor, spread, context, rows.noise[at], flag, rows.restart[at], columns
+        time_s=time_s,
+        value=rows.value[at],
+        anchor=rows.anchor[at],
+        spread=rows.spread[at],
+        context=context,
+        noise=rows.noise[at],
+        flag=flag,
+        restart=rows.restart[at],
+        details=details,
+        evidence=np.zeros(count, EVIDENCE),
     )
 
 
 def to_signal(observations: Observations, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Put (T, LENGTH) windows back where they were cut: (T, LENGTH) seconds and millivolts."""
-    middle_s, scale, level, slope = observations.details.T[: details.LEAD, :, None]
+    details = observations.details[:, None]
     samples = np.arange(LENGTH)
-    trend = level + slope * (samples - (LENGTH - 1) / 2)
-    grid_s = observations.time_s[:, None] + middle_s + (samples - LEFT) / RATE_HZ
-    return grid_s, values * scale + trend
+    trend = details["level_mv"] + details["slope_mv"] * (samples - (LENGTH - 1) / 2)
+    grid_s = observations.time_s[:, None] + details["middle_s"] + (samples - LEFT) / RATE_HZ
+    return grid_s, values * details["scale_mv"] + trend
 
 
 @jit

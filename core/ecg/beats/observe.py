@@ -3,8 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from beliefscope.core.ecg.resampling import RATE_HZ
+from beliefscope.core.inference.records import as_matrix
 from beliefscope.core.inference.tables import Flag
 from beliefscope.core.jit import jit
 
@@ -24,7 +26,7 @@ ARTEFACT, UNFAMILIAR = int(Flag.ARTEFACT), int(Flag.UNFAMILIAR)
 ATRIAL = LEFT - 8  # the samples of a window in which the P wave lies
 # What the rhythm reader sees of a beat in a lead: these three, the context, and then the waves.
 PRESENT, FLAGGED, CONFIDENCE = range(3)
-SEEN = 3 + ctx.CONTEXT + 3 * LENGTH + LENGTH // 2 + 2 * ATRIAL
+SEEN = 3 + ctx.CONTEXT_SIZE + 3 * LENGTH + LENGTH // 2 + 2 * ATRIAL
 
 
 class Rows(NamedTuple):
@@ -44,10 +46,10 @@ class Rows(NamedTuple):
     def blank(cls, leads: int, count: int) -> "Rows":
         """With a first axis for the leads."""
 
-        def zeros(*width: int, dtype: type = np.float32) -> np.ndarray:
+        def zeros(*width: int, dtype: DTypeLike = np.float32) -> np.ndarray:
             return np.zeros((leads, count, *width), dtype)
 
-        shapes = zeros(LENGTH), zeros(LENGTH), zeros(LENGTH), zeros(ctx.CONTEXT), zeros()
+        shapes = zeros(LENGTH), zeros(LENGTH), zeros(LENGTH), zeros(dtype=ctx.CONTEXT), zeros()
         flags = zeros(dtype=np.uint8), zeros(dtype=bool)
         return cls(*shapes, *flags, zeros(4, dtype=np.float64), zeros(SEEN))
 
@@ -68,6 +70,7 @@ class Observer:
         middles = np.concatenate([[self._last_middle], beats[:, 0], [next_middle]])
         memory = self._families, self._history, self._late
         _observe(signal, origin, middles, beats[:, 2].copy(), *memory, rows)
+        rows.seen[:, 3 : 3 + ctx.CONTEXT_SIZE] = as_matrix(rows.context)
         self._last_middle = middles[-2]
 
 
@@ -133,7 +136,7 @@ def _observe(
             rows.flag[row] = ARTEFACT if unlike == unlike else UNFAMILIAR  # the very first
         elif ctx.quantile(history[:7, ctx.CONFIDENCE], 0.75, 1.0) < LEAST_CONFIDENCE:
             rows.flag[row] = rows.flag[row] or UNFAMILIAR
-        is_late = family == normal and rows.context[row, ctx.SHORTNESS] > -0.25
+        is_late = family == normal and rows.context[row]["against_long"] > -0.25
         _show(window, families.shape[family], late, is_late, confidences[row], rows, row)
 
 
@@ -159,9 +162,7 @@ def _show(
         rows.placing[row, 1],
     )
     seen[PRESENT], seen[FLAGGED], seen[CONFIDENCE] = 1, rows.flag[row] > 0, 2 * confidence - 1.5
-    for i in range(ctx.CONTEXT):
-        seen[3 + i] = rows.context[row, i]
-    waves = seen[3 + ctx.CONTEXT :]
+    waves = seen[3 + ctx.CONTEXT_SIZE :]
     for i in range(LENGTH):
         waves[i], waves[LENGTH + i] = _squash(5 * value[i]), _squash(5 * anchor[i])
         waves[2 * LENGTH + i] = _squash((value[i] - anchor[i]) / rows.spread[row, i]) / 3

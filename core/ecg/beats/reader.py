@@ -11,12 +11,13 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from beliefscope.core.ecg.classes import STATES
+from beliefscope.core.ecg.details import FEATURES
 from beliefscope.core.inference.gpu import CPU, OnDevice, placed
 
 from .layers import Residual, pool_leads
 from .observe import PRESENT, SEEN
 
-WIDTH, HEADS, TRAITS = 64, 4, 24
+WIDTH, HEADS = 64, 4
 BACK, AROUND = (-1, -2, -4, -8, -16), (1, 2, 4, 8, 16)  # dilations, in beats
 MEMORY = -2 * sum(BACK)  # the earlier beats that one is judged by
 FIBRILLATING, FALSE = len(STATES), len(STATES) + 1  # the outputs that follow the states'
@@ -34,11 +35,11 @@ class RhythmReader(nn.Module):
             nn.Linear(WIDTH, WIDTH + HEADS),
         )
         self.back = nn.Sequential(
-            *(Residual(WIDTH, gap) for gap in BACK), nn.Dropout(dropout), nn.Linear(WIDTH, TRAITS)
+            *(Residual(WIDTH, gap) for gap in BACK), nn.Dropout(dropout), nn.Linear(WIDTH, FEATURES)
         )
-        self.verdict = nn.Linear(TRAITS, FALSE + 1)
+        self.verdict = nn.Linear(FEATURES, FALSE + 1)
         self.around = nn.Sequential(
-            nn.Linear(TRAITS, WIDTH // 2),
+            nn.Linear(FEATURES, WIDTH // 2),
             *(Residual(WIDTH // 2, gap) for gap in AROUND),
             nn.Linear(WIDTH // 2, FALSE + 1),
         )
@@ -49,7 +50,7 @@ class RhythmReader(nn.Module):
         return pool_leads(hidden, trust + 30 * seen[..., PRESENT, None])
 
     def traits(self, pooled: Tensor) -> Tensor:
-        """(..., MEMORY + T, WIDTH) -> (..., T, TRAITS), causally. `verdict` reads them."""
+        """(..., MEMORY + T, WIDTH) -> (..., T, FEATURES), causally. `verdict` reads them."""
         return self.back(pooled)
 
     def hindsight(self, traits: Tensor) -> Tensor:

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from beliefscope.core.ecg import details
 from beliefscope.core.ecg.classes import F, N, S, V
+from beliefscope.core.inference.records import sum_terms
 from beliefscope.core.inference.tables import Flag, Observations
 from beliefscope.core.jit import jit
 
-from . import context as ctx
 from .families import FAST_S
 
 READABLE = 0.2  # with more noise than this share of the normal beat, S cannot be told from N
@@ -26,7 +25,7 @@ class Safeguards:
         self._run = np.zeros(3)  # see _goes_on
 
     def apply(self, observations: Observations, contexts: np.ndarray) -> None:
-        """`contexts` is (leads, T, CONTEXT)."""
+        """`contexts` is (leads, T) records."""
         self._broad_tachycardia(observations, contexts)
         self._lasting_tachycardia(observations)
         self._noise(observations)
@@ -36,28 +35,25 @@ class Safeguards:
 
         A recording that starts in VT has no normal beat to compare with, but this one.
         """
-        assert observations.evidence is not None
         context, readable = observations.context, observations.flag == Flag.NONE
-        slow = readable & (context[:, ctx.USUAL] > 2 * np.log(FAST_S) + 0.5)
+        slow = readable & (context["sinus_interval"] > 2 * np.log(FAST_S) + 0.5)
         has_been_slow = np.logical_or.accumulate(slow) | self._has_been_slow
-        broad = contexts[..., ctx.BREADTH].max(axis=0) > BROAD
-        suspect = broad & ~has_been_slow & (context[:, ctx.IRREGULARITY] < REGULAR)
-        observations.evidence[np.ix_(suspect, [N, S, F])] -= AGAINST_NORMAL
+        broad = contexts["normal_width"].max(axis=0) > BROAD
+        suspect = broad & ~has_been_slow & (context["irregularity"] < REGULAR)
+        observations.evidence["rules"][np.ix_(suspect, [N, S, F])] -= AGAINST_NORMAL
         self._has_been_slow = bool(has_been_slow[-1])
 
     def _lasting_tachycardia(self, observations: Observations) -> None:
         """It does not end without a change of rate, however used to its shape the filter gets."""
-        evidence = observations.evidence
-        assert evidence is not None
+        evidence = sum_terms(observations.evidence)
         is_v = evidence[:, V] > evidence[:, [N, S]].max(axis=1) + 1
-        held = _goes_on((observations.context[:, ctx.BEFORE] - 0.5) / 2, is_v, self._run)
-        evidence[held, N] -= AGAINST_NORMAL
+        held = _goes_on((observations.context["interval_before"] - 0.5) / 2, is_v, self._run)
+        observations.evidence["rules"][held, N] -= AGAINST_NORMAL
 
     def _noise(self, observations: Observations) -> None:
         """Noise has peaks that pass for beats, but they come amid many that do not."""
-        flag, evidence = observations.flag, observations.evidence
-        assert evidence is not None
-        drowned = observations.noise > READABLE * np.abs(observations.details[:, details.SCALE_MV])
+        flag, evidence = observations.flag, sum_terms(observations.evidence)
+        drowned = observations.noise > READABLE * np.abs(observations.details["scale_mv"])
         shares = _running_share(drowned | (flag != Flag.NONE), self._flagged)
         amid = (shares > MOST_FLAGGED) & (evidence[:, V] - evidence[:, N] < PLAINLY_VENTRICULAR)
         flag[(drowned | amid) & (flag == Flag.NONE)] = Flag.ARTEFACT

@@ -5,9 +5,8 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from beliefscope.core.ecg import details
-from beliefscope.core.ecg.classes import S
-from beliefscope.core.ecg.rhythm.chain import against_s, smooth_rhythm
+from beliefscope.core.ecg.details import rhythm_term
+from beliefscope.core.ecg.rhythm.chain import smooth_rhythm
 from beliefscope.core.inference.tables import Estimates, Flag
 
 from .reader import AROUND, FALSE, FIBRILLATING, RhythmReader
@@ -17,11 +16,9 @@ FALSE_CHANCE = 0.5  # a detection more likely than this to be no beat is artefac
 ROWS_AT_ONCE = 2**14
 
 
-def evidence(verdicts: np.ndarray, fibrillation: np.ndarray) -> np.ndarray:
+def network_term(verdicts: np.ndarray) -> np.ndarray:
     """(T, K) log likelihoods."""
-    result = READER_SHARE * verdicts[:, :FIBRILLATING].astype(np.float64)
-    result[:, S] += against_s(fibrillation)
-    return result
+    return READER_SHARE * verdicts[:, :FIBRILLATING].astype(np.float64)
 
 
 def is_false(verdicts: np.ndarray) -> np.ndarray:
@@ -31,18 +28,17 @@ def is_false(verdicts: np.ndarray) -> np.ndarray:
 @torch.inference_mode()
 def with_hindsight(reader: RhythmReader, estimates: Estimates) -> Estimates:
     """Exchange the reader's causal evidence for what it says once it has seen what followed."""
-    columns, reach, parts = estimates.details, sum(AROUND), []
-    traits = torch.from_numpy(columns[:, details.TRAITS])
-    change = np.empty_like(estimates.log_belief)
-    for start in range(0, len(traits), ROWS_AT_ONCE):
-        rows, lead_in = slice(start, start + ROWS_AT_ONCE), min(start, reach)
-        stretch = traits[start - lead_in : rows.stop + reach]
+    details = estimates.details
+    features = torch.from_numpy(details["features"])
+    reach = sum(AROUND)
+    parts = []
+    for start in range(0, len(features), ROWS_AT_ONCE):
+        lead_in = min(start, reach)
+        stretch = features[start - lead_in : start + ROWS_AT_ONCE + reach]
         parts.append(reader.hindsight(stretch)[lead_in : lead_in + ROWS_AT_ONCE].numpy())
-        causal = reader.verdict(traits[rows]).numpy()
-        change[rows] = -evidence(causal, columns[rows, details.FIBRILLATION])
     verdicts = np.concatenate(parts)
-    columns[:, details.FIBRILLATION] = smooth_rhythm(verdicts[:, FIBRILLATING])
-    change += evidence(verdicts, columns[:, details.FIBRILLATION])
-    change += estimates.log_likelihood
+    details["af_probability"] = smooth_rhythm(verdicts[:, FIBRILLATING])
     flag = np.where(is_false(verdicts), np.uint8(Flag.ARTEFACT), estimates.flag)
-    return replace(estimates, log_likelihood=change, flag=flag)
+    return replace(estimates, flag=flag).with_terms(
+        network=network_term(verdicts), rhythm=rhythm_term(details["af_probability"])
+    )

@@ -11,7 +11,6 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from beliefscope.core.ecg import details
 from beliefscope.core.inference.tables import Estimates, Flag
 
 AMPLITUDE = 5.0  # in nats
@@ -28,15 +27,15 @@ class Adaptation:
     def __init__(self, estimates: Estimates) -> None:
         """From the unedited, smoothed estimates."""
         self._log_belief, columns = estimates.log_belief, estimates.details
-        usable = columns[estimates.flag == Flag.NONE][:: max(len(columns) // 5000, 1)]
-        usable = usable if len(usable) else np.ones_like(columns[:1])
-        outline = columns[:, details.OUTLINE]
-        size = np.median(np.linalg.norm(usable[:, details.OUTLINE], axis=1)) if len(usable) else 1
+        outline = columns["outline"]
+        sampled = np.flatnonzero(estimates.flag == Flag.NONE)[:: max(len(columns) // 5000, 1)]
+        usable = outline[sampled] if len(sampled) else np.ones((1, outline.shape[1]), np.float32)
+        size = np.median(np.linalg.norm(usable, axis=1))
         # Large beats differ more in mV and no more in kind, so size is compressed.
         outline = outline / np.sqrt(
             size * (np.linalg.norm(outline, axis=1, keepdims=True) + size) / 2 + 1e-12
         )
-        parts = outline, columns[:, details.TIMING], columns[:, details.TRAITS]
+        parts = outline, columns["timing"], columns["features"]
         scales = (WEIGHTS[name] for name in ("outline", "timing", "traits"))
         self._features = np.nan_to_num(
             np.hstack([p * s for p, s in zip(parts, scales, strict=True)]), copy=False

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from beliefscope.core.ecg import details
 from beliefscope.core.inference.tables import Estimates
 
 MOST_SHAPES, SAMPLED = 30, 500  # the latter of each state, so that rare shapes are found too
@@ -23,7 +22,7 @@ class Family(NamedTuple):
 
 def find_shapes(estimates: Estimates) -> np.ndarray:
     """(T,) each beat's shape. They are found densest first, and no edit changes them."""
-    outlines, state = np.nan_to_num(estimates.details[:, details.OUTLINE]), estimates.state
+    outlines, state = np.nan_to_num(estimates.details["outline"]), estimates.state
     groups = [np.flatnonzero(state == each) for each in range(len(estimates.states))]
     sample = outlines[np.concatenate([rows[:: len(rows) // SAMPLED + 1] for rows in groups])]
     near = (_unlikeness(sample, sample) < ALIKE).astype(np.float32)

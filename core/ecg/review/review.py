@@ -8,9 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
-from beliefscope.core.ecg import details
-from beliefscope.core.ecg.classes import AF, STATES, UNREADABLE, S
-from beliefscope.core.ecg.rhythm.chain import against_s, find_af
+from beliefscope.core.ecg.classes import AF, STATES, UNREADABLE
+from beliefscope.core.ecg.details import rhythm_term
+from beliefscope.core.ecg.rhythm.chain import find_af
 from beliefscope.core.inference.recursion import Chain
 from beliefscope.core.inference.smoothing import smooth
 from beliefscope.core.inference.tables import Conditions, Estimates, Flag
@@ -123,7 +123,7 @@ class Review:
         done, undone = in_force(entries)
         edits = Edits.over(base.time_s, done, Form(start=info.start))
         limits = limits_from(LIMITS, edits.limits)
-        af = find_af(base.time_s, base.details[:, details.FIBRILLATION], limits["af"])
+        af = find_af(base.time_s, base.details["af_probability"], limits["af"])
         seen = training_rows(edits.labelled)
         self.estimates = estimates = self._recondition(edits, seen[edits.given[seen] >= 0])
         beats = self._beats(estimates, edits)
@@ -144,20 +144,20 @@ class Review:
         if not self._learnt or self._learnt[0] != (labelled.tobytes() + given[labelled].tobytes()):
             correction = self._adaptation.correction(labelled, given[labelled])
             self._learnt = labelled.tobytes() + given[labelled].tobytes(), correction
-        log_likelihood = base.log_likelihood + self._learnt[1]
-        found = base.details[:, details.FIBRILLATION]
-        ruled = found.copy()
+        reviewer = self._learnt[1].copy()
+        reviewer[given >= 0] = PINNED * (1 - np.eye(len(STATES)))[given[given >= 0]]
+        rhythm = base.evidence["rhythm"].copy()
+        outside_af, in_af = rhythm_term(np.array([0, 1]))
         for decision in (each for each in edits.decisions if each.kind == AF):
             stands = decision.status != REJECTED and not decision.resized
-            ruled[within(np.array([decision[1:3]]), base.time_s)] = stands
+            rhythm[within(np.array([decision[1:3]]), base.time_s)] = in_af if stands else outside_af
             if decision.resized:
-                ruled[within(np.array([decision.resized]), base.time_s)] = 1
-        log_likelihood[:, S] += against_s(ruled) - against_s(found)
-        log_likelihood[given >= 0] = PINNED * (1 - np.eye(len(STATES)))[given[given >= 0]]
+                rhythm[within(np.array([decision.resized]), base.time_s)] = in_af
         flag = np.where(
             given == UNTOUCHED, base.flag, np.where(given < 0, Flag.ARTEFACT, Flag.NONE)
         )
-        return smooth(self._chain, replace(base, log_likelihood=log_likelihood, flag=flag))
+        revised = replace(base, flag=flag).with_terms(rhythm=rhythm, reviewer=reviewer)
+        return smooth(self._chain, revised)
 
     def _beats(self, estimates: Estimates, edits: Edits) -> Beats:
         kept, columns = edits.given != DELETED, estimates.details
@@ -173,7 +173,7 @@ class Review:
         time_s = merged(estimates.time_s, added_s)
         state = merged(estimates.state.astype(np.int8), added_state)
         # Intervals are between the middles of the beats, which do not jump from wave to wave.
-        interval_s = np.diff(time_s + merged(columns[:, details.MIDDLE_S], 0), prepend=np.nan)
+        interval_s = np.diff(time_s + merged(columns["middle_s"], 0), prepend=np.nan)
         decided = merged(edits.given != UNTOUCHED, True)
         refused = [r[1:3] for r in edits.decisions if r.kind == "pause" and r.status == REJECTED]
         spans = np.vstack(
@@ -186,7 +186,7 @@ class Review:
         broken = (
             (state < 0) | (np.roll(state, 1) < 0) | overlapping(spans, np.roll(time_s, 1), time_s)
         )
-        lead = merged(columns[:, details.LEAD], np.nan)
+        lead = merged(columns["lead"].astype(np.float32), np.nan)
         return Beats(
             time_s,
             state,

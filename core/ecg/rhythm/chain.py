@@ -1,9 +1,4 @@
-"""The hidden rhythm: atrial fibrillation, or not. It is a second Markov chain, above the beats'.
-
-    p(observation | state) is multiplied by 1 - P(AF) where the state is S,
-
-since a beat cannot be premature where there is no rhythm for it to be early in.
-"""
+"""The hidden rhythm: atrial fibrillation, or not. It is a second Markov chain, above the beats'."""
 
 import numpy as np
 
@@ -16,7 +11,6 @@ POWER = 0.25  # of each beat's likelihood: neighbours are judged on much the sam
 BIAS = -0.7  # fibrillation is far commoner in training than in life
 RHYTHM = Chain(np.log([[1 - SWITCH, SWITCH], [SWITCH, 1 - SWITCH]]), np.log([0.9, 0.1]))
 BREAK_S = 10.0  # an episode goes on through a stretch this short without beats
-S_IN_AF = 1e-3  # what is left of the likelihood of S during fibrillation
 
 
 def filter_rhythm(
@@ -31,11 +25,6 @@ def filter_rhythm(
 def smooth_rhythm(logits: np.ndarray) -> np.ndarray:
     """(T,) the probability of fibrillation."""
     return np.exp(backward(RHYTHM, *filter_rhythm(logits), np.zeros(len(logits), bool))[:, 1])
-
-
-def against_s(fibrillation: np.ndarray) -> np.ndarray:
-    """What the rhythm adds to the log likelihood of S."""
-    return np.log1p(-(1 - S_IN_AF) * fibrillation.astype(np.float64).clip(0, 1))
 
 
 def find_af(

@@ -23,6 +23,7 @@ from beliefscope.core.inference.gpu import choose_device
 from beliefscope.core.inference.matching import match, truth_at
 from beliefscope.core.inference.metrics import Tally
 from beliefscope.core.inference.models.model import Model
+from beliefscope.core.inference.records import no_terms
 from beliefscope.core.inference.recursion import Chain
 from beliefscope.core.inference.tables import Observations
 from beliefscope.core.inference.train.plan import TrainingPlan
@@ -142,7 +143,8 @@ def cut_excerpts(
             excerpt.labels,
         )
         observations = frontend.in_clearest_lead(beats)
-        observations = replace(observations, details=observations.details[:, :0].copy())
+        nothing = no_terms(len(observations))  # training reads neither, and they take much memory
+        observations = replace(observations, details=nothing, evidence=nothing)
         time_s = observations.time_s
         state = truth_at(time_s, labels, MATCH_S)
         af, flutter = labels.during(AF, time_s), labels.during(FLUTTER, time_s)

@@ -21,9 +21,13 @@ HALF_PRECISION = {"cpu": False, "cuda": True}  # for the matrix products only
 
 
 class Likelihoods(NamedTuple):
-    total: np.ndarray  # (T, K) log p(observation | state), up to a constant per row
-    context: np.ndarray  # (T, K) the context's share of that
+    shape: np.ndarray  # (T, K) log p(value | state, context), tempered, up to a constant per row
+    context: np.ndarray  # (T, K) log p(context | state), likewise
     familiarity: np.ndarray  # (T,) log p(value) under the state that explains it best
+
+    @property
+    def total(self) -> np.ndarray:
+        return self.shape + self.context
 
 
 class ImportanceSampler:
@@ -50,5 +54,5 @@ class ImportanceSampler:
         with torch.autocast(kind, torch.float16, HALF_PRECISION[kind], cache_enabled=False):
             evidence = self._evidence(inputs, draws)
         best = evidence.amax(dim=1, keepdim=True)
-        context, temper = self._cvae.log_context(inputs), self._cvae.temper(inputs)
-        return torch.cat([context + temper * (evidence - best), context, best], dim=1)
+        shape = self._cvae.temper(inputs) * (evidence - best)
+        return torch.cat([shape, self._cvae.log_context(inputs), best], dim=1)

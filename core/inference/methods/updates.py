@@ -12,7 +12,7 @@ from beliefscope.core.inference.gpu import placed
 from beliefscope.core.inference.models.cvae import Inputs, columns_of
 from beliefscope.core.inference.models.gaussian import GaussianCvae
 from beliefscope.core.inference.models.model import Model
-from beliefscope.core.inference.settings import METHODS, FilterSettings
+from beliefscope.core.inference.settings import METHODS, FilterSettings, Update
 from beliefscope.core.inference.tables import Observations
 
 from .bank import BankSampler
@@ -27,6 +27,7 @@ class Updates:
 
     def __init__(self, model: Model, settings: FilterSettings, device: torch.device) -> None:
         self._model, self._settings, self._device = model, settings, device
+        self._method = METHODS[settings.method]
         self._cvae = placed(model.cvae, device)
 
     @cached_property
@@ -35,8 +36,8 @@ class Updates:
         settings = self._settings
         if isinstance(self._cvae, GaussianCvae):
             return BankSampler(self._cvae, placed(self._model.baselines.network, self._device))
-        own = settings.method in ("gbf", "cvae")
-        particles = settings.particle_count if own else METHODS["gbf"].particles
+        own = self._method.update is Update.IMPORTANCE and not self._method.baseline
+        particles = settings.particle_count if own else FilterSettings().particle_count
         return ImportanceSampler(self._cvae, particles, settings.seed)
 
     @cached_property
@@ -45,18 +46,19 @@ class Updates:
 
     @cached_property
     def baseline(self) -> Callable[[Observations], np.ndarray]:
-        """(T, K) scores for a method among BASELINES, before any calibration."""
-        cvae, settings, method = self._cvae, self._settings, self._settings.method
-        if method in ("scale", "deepbayes"):
-            sampler = ImportanceSampler(
-                cvae, settings.particle_count, settings.seed, method == "scale"
-            )
+        """A baseline's (T, K) scores, before any calibration."""
+        cvae, settings, update = self._cvae, self._settings, self._method.update
+        if update in (Update.IMPORTANCE, Update.ELBO):
+            bound = update is Update.ELBO
+            sampler = ImportanceSampler(cvae, settings.particle_count, settings.seed, bound)
             return lambda observations: sampler(observations).total
         baselines = placed(self._model.baselines, self._device)
-        network = (method == "nn-clean" and baselines.clean) or baselines.network
+        network = baselines.network
+        if update is Update.CLEAN_NETWORK and baselines.clean:
+            network = baselines.clean
 
         def scores(*columns: Tensor) -> Tensor:
-            if method == "kalman":
+            if update is Update.KALMAN:
                 return cvae.digest(Inputs(*columns)) @ baselines.projection
             return network(cvae.features(Inputs(*columns)))
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from beliefscope.core.inference.settings import CALIBRATED
+from beliefscope.core.inference.settings import METHODS
 
 from .cvae import Cvae
 
@@ -11,7 +11,7 @@ from .cvae import Cvae
 class Baselines(nn.Module):
     projection: Tensor  # (F, K) R^-1 H', for the CVAE's digest ~ N(H' one-hot, R)
     information: Tensor  # (K, K) H R^-1 H'
-    calibration: Tensor  # (CALIBRATED, 1 + K) each one's temperature, and its bias for each state
+    calibration: Tensor  # a row for each calibrated method: its temperature, and K biases
 
     def __init__(self, cvae: Cvae) -> None:
         super().__init__()
@@ -24,7 +24,8 @@ class Baselines(nn.Module):
         self.clean = None if cvae.shape.bank else _dense(features, cvae.shape.hidden, states)
         self.register_buffer("projection", torch.zeros(cvae.digest_count, states))
         self.register_buffer("information", torch.zeros(states, states))
-        self.register_buffer("calibration", torch.eye(1, 1 + states).repeat(len(CALIBRATED), 1))
+        rows = sum(method.calibration_row is not None for method in METHODS.values())
+        self.register_buffer("calibration", torch.eye(1, 1 + states).repeat(rows, 1))
 
 
 def _dense(features: int, hidden: int, states: int) -> nn.Sequential:

@@ -16,6 +16,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from beliefscope.core.inference.records import as_matrix
 from beliefscope.core.inference.tables import Observations
 
 
@@ -48,7 +49,8 @@ class Inputs(NamedTuple):
 
 
 def columns_of(observations: Observations) -> list[np.ndarray]:
-    return [getattr(observations, name) for name in Inputs._fields]
+    context = as_matrix(observations.context)
+    return [observations.value, observations.anchor, observations.spread, context]
 
 
 class Tuning(NamedTuple):

@@ -10,8 +10,9 @@ from scipy.optimize import minimize
 from beliefscope.core.inference.filter import Filter
 from beliefscope.core.inference.gpu import choose_device
 from beliefscope.core.inference.models.model import Model
+from beliefscope.core.inference.records import sum_terms
 from beliefscope.core.inference.recursion import backward, forward
-from beliefscope.core.inference.settings import CALIBRATED, FilterSettings
+from beliefscope.core.inference.settings import METHODS, FilterSettings
 from beliefscope.core.inference.smoothing import smooth
 from beliefscope.core.inference.tables import Estimates, Flag, Observations
 from beliefscope.core.progress import Progress
@@ -70,7 +71,7 @@ def cross_validate(
     if not models:
         return replace(final, least_familiarity=floor), []
     neutral = 1.0, np.zeros(len(final.states))
-    temperature, bias = _fit(judges, recordings) if calibrate else neutral
+    temperature, bias = _fit(judges, recordings, FilterSettings()) if calibrate else neutral
     calibration = Calibration(temperature, bias, floor)
     held_out = []
     for judge, recording in zip(map(calibration.apply, judges), recordings, strict=True):
@@ -99,9 +100,10 @@ def calibrate_baselines(
     model: Model, judges: Sequence[Model], recordings: Sequence[Recording]
 ) -> None:
     """As `gbf` is, except that they may also be sharpened."""
-    for row, method in zip(model.baselines.calibration, CALIBRATED, strict=True):
-        temperature, bias = _fit(judges, recordings, method, sharpest=-2)
-        row.copy_(torch.tensor([temperature, *bias]))
+    for name, method in METHODS.items():
+        if method.calibration_row is not None:
+            temperature, bias = _fit(judges, recordings, FilterSettings(name), sharpest=-2)
+            model.baselines.calibration[method.calibration_row] = torch.tensor([temperature, *bias])
 
 
 def least_familiarity(judges: Sequence[Model], recordings: Sequence[Recording]) -> float:
@@ -117,7 +119,7 @@ def least_familiarity(judges: Sequence[Model], recordings: Sequence[Recording]) 
 def _fit(
     judges: Sequence[Model],
     recordings: Sequence[Recording],
-    method: str = "gbf",
+    settings: FilterSettings,
     sharpest: float = 0,
 ) -> tuple[float, np.ndarray]:
     """The temperature and biases with the best Brier score, causal and smoothed together.
@@ -126,7 +128,7 @@ def _fit(
     """
     chains, raw = [], []
     for judge, recording in zip(judges, recordings, strict=True):
-        running = Filter(judge, FilterSettings(method, device="cpu"))
+        running = Filter(judge, replace(settings, device="cpu"))
         chains.append(running.chain)
         raw.append(running.step(recording.observations))
     states = len(judges[0].states)
@@ -135,10 +137,9 @@ def _fit(
         total, bias = 0.0, np.append(0, parameters[1:])
         for chain, estimates, recording in zip(chains, raw, recordings, strict=True):
             restart = estimates.restart
-            added = recording.observations.added
-            log_likelihood = (
-                (estimates.log_likelihood - added) / np.exp(parameters[0]) + bias + added
-            )
+            own = sum_terms(estimates.evidence[["shape", "context"]])
+            front_end = sum_terms(recording.observations.evidence)
+            log_likelihood = own / np.exp(parameters[0]) + bias + front_end
             log_prior, causal = forward(chain, chain.log_initial, log_likelihood, restart)
             rows = (recording.state >= 0) & (estimates.flag == Flag.NONE)
             truth = np.eye(states)[recording.state[rows]]

@@ -18,9 +18,10 @@ from torch.nn.functional import adaptive_avg_pool1d, adaptive_avg_pool2d
 from beliefscope.core.errors import BeliefscopeError
 from beliefscope.core.inference.device import BatchRunner
 from beliefscope.core.inference.gpu import OnDevice
+from beliefscope.core.inference.records import as_matrix, as_records, no_terms
 from beliefscope.core.inference.tables import MISSING, Conditions, Flag, Observations
 from beliefscope.core.io.source import SourceInfo
-from beliefscope.core.meltpool.camera import CROP_COLUMNS, CROP_ROWS, HEAD_AT, Camera
+from beliefscope.core.meltpool.camera import CROP_COLUMNS, CROP_ROWS, DETAILS, HEAD_AT, Camera
 
 from .finder import COARSE, crop, find_pools, shrink
 
@@ -30,7 +31,14 @@ SCENE = 24  # cells along each side of the whole frame's thumbnail
 SCENE_COMPONENTS = 8
 FAINTEST = 0.11  # of a typical pool's brightness: anything fainter is no pool
 SPREAD_FLOOR = 0.005  # of that brightness
-DETAILS = 7
+SIZES = ("peak", "area", "length", "width", "crop_peak", "crop_mean")  # each is taken as a log
+MEASURES = (*SIZES, "background", "brightness", "noise")
+
+
+def context_dtype(bands: int, scene: int) -> np.dtype:
+    """`scene` counts the thumbnail's cells, or its main components once it has been scaled."""
+    spectra = [(name, "f4", (bands,)) for name in ("head_spectrum", "tail_spectrum")]
+    return np.dtype([*((name, "f4") for name in MEASURES), *spectra, ("scene", "f4", (scene,))])
 
 
 class Usual(NamedTuple):
@@ -43,8 +51,10 @@ class Usual(NamedTuple):
 
     @classmethod
     def of(cls, raw: Observations) -> "Usual":
-        mean, scale = raw.context.mean(0), 1 / (raw.context.std(0) + 0.01)
-        scene = ((raw.context - mean) * scale)[:, -(SCENE**2) :]
+        context = as_matrix(raw.context)
+        mean = context.mean(0)
+        scale = 1 / (context.std(0) + 0.01)
+        scene = as_records((context - mean) * scale, raw.context.dtype)["scene"]
         variances, axes = np.linalg.eigh(scene.T @ scene / len(scene))
         components = (axes / np.sqrt(variances.clip(1)))[:, -SCENE_COMPONENTS:]
         mapping = scale[:, None] * block_diag(np.eye(len(mean) - SCENE**2), components)
@@ -53,14 +63,14 @@ class Usual(NamedTuple):
     def apply(self, raw: Observations, camera: Camera) -> Observations:
         hiss = raw.noise[:, None] / np.float32(4 * camera.level)  # as it is in a crop's cell
         # In torch, since NumPy's own threads would compete with its.
-        context = torch.from_numpy(raw.context - self.context_mean) @ torch.from_numpy(
-            self.context_map
-        )
+        centred = torch.from_numpy(as_matrix(raw.context) - self.context_mean)
+        context = (centred @ torch.from_numpy(self.context_map)).clamp(-6, 6).numpy()
+        bands = raw.context["head_spectrum"].shape[1]
         return replace(
             raw,
             anchor=np.tile(self.anchor, (len(raw), 1)),
             spread=np.sqrt(self.spread**2 + hiss**2 + np.float32(SPREAD_FLOOR**2)),
-            context=context.clamp(-6, 6).numpy(),
+            context=as_records(context, context_dtype(bands, SCENE_COMPONENTS)),
         )
 
 
@@ -85,8 +95,16 @@ class MeltPoolFrontEnd:
         self.latest_s, self.conditions = start / info.rate_hz, Conditions.empty()
         self._broken = False  # by a gap, since the last window
         images = 1 + (camera.window > 1)
-        self._values = images * CROP_ROWS * CROP_COLUMNS
-        self._bands = min(camera.window // 2, BANDS)
+        # A row of what `_measure` returns.
+        self._row = np.dtype(
+            [
+                ("value", "f4", (images * CROP_ROWS * CROP_COLUMNS,)),
+                ("details", DETAILS),
+                ("noise", "f4"),
+                ("share_with_pool", "f4"),
+                ("context", context_dtype(min(camera.window // 2, BANDS), SCENE**2)),
+            ]
+        )
 
     def feed(self, samples: np.ndarray) -> Observations:
         """`samples` is (frames, rows, columns)."""
@@ -142,30 +160,38 @@ class MeltPoolFrontEnd:
 
     def _observe(self, frames: np.ndarray) -> Observations:
         window, count = self._camera.window, len(frames) // self._camera.window
-        result = np.empty(
-            (0, self._values + DETAILS + 2 + 2 * self._bands + 9 + SCENE**2), np.float32
-        )
+        result = as_matrix(np.empty(0, self._row))
         if count:
             result = self._runner(frames).run(lambda run: run(frames.reshape(count, -1)))
         time_s = (self._next + window * np.arange(count) + (window - 1) / 2) / self._info.rate_hz
         self._next += len(frames)
         self.latest_s = self._next / self._info.rate_hz
 
-        edges = np.cumsum([self._values, DETAILS, 1, 1])
-        value, details, noise, present, context = np.split(np.nan_to_num(result), edges, axis=1)
+        rows = as_records(np.nan_to_num(result), self._row)
+        idle = rows["share_with_pool"] <= 0.75
         flag = np.select(
             [
                 np.full(count, bool(count and self._foreign)),
                 ~np.isfinite(result).all(axis=1),
-                present[:, 0] <= 0.75,
+                idle,
             ],
             [Flag.UNFAMILIAR, Flag.ARTEFACT, Flag.IDLE],
         ).astype(np.uint8)
-        details[present[:, 0] <= 0.75] = np.nan
+        details = rows["details"].copy()
+        details[idle] = np.nan
         restart = (np.arange(count) == 0) & self._broken
         self._broken &= not count
         raw = Observations(
-            time_s, value, value, value, context, noise[:, 0], flag, restart, details
+            time_s=time_s,
+            value=rows["value"],
+            anchor=rows["value"],
+            spread=rows["value"],
+            context=rows["context"],
+            noise=rows["noise"].copy(),
+            flag=flag,
+            restart=restart,
+            details=details,
+            evidence=no_terms(count),
         )
         return self._usual.apply(raw, self._camera) if self._usual else raw
 
@@ -213,30 +239,37 @@ class MeltPoolFrontEnd:
         mean = crops.mean(dim=1)
         flicker = [(crops - mean[:, None]).square().mean(1).sqrt()] * (camera.window > 1)
         scene = adaptive_avg_pool2d(image.mean(dim=1), (SCENE, SCENE)).flatten(1)
-        sizes = [
-            pools.peak,
-            pools.area,
-            pools.length,
-            pools.width,
-            crops.flatten(2).amax(-1),
-            crops.mean((2, 3)),
-        ]
-        context = [(size.mean(1).clamp(min=0) + 1e-3).log() for size in sizes]
-        context += [
-            pools.background.mean(1),
-            image.mean((1, 2, 3)),
-            (noise / self._level + 2e-3).log(),
-        ]
-        details = [
-            *(side * part for part in (pools.x[:, -1], pools.y[:, -1])),
-            pools.heading,
-            torch.full_like(noise, camera.crop * side),
-            side**2 * pools.area.mean(1),
-            side * pools.length.mean(1),
-            self._level * pools.peak.mean(1),
-        ]
-        present = (pools.peak > FAINTEST).float().mean(1)
-        numbers = torch.stack([*details, noise, present, *context], dim=1)
+        sizes = {
+            "peak": pools.peak,
+            "area": pools.area,
+            "length": pools.length,
+            "width": pools.width,
+            "crop_peak": crops.flatten(2).amax(-1),
+            "crop_mean": crops.mean((2, 3)),
+        }
+        measures = {name: (size.mean(1).clamp(min=0) + 1e-3).log() for name, size in sizes.items()}
+        measures["background"] = pools.background.mean(1)
+        measures["brightness"] = image.mean((1, 2, 3))
+        measures["noise"] = (noise / self._level + 2e-3).log()
+        details = {
+            "head_x": side * pools.x[:, -1],
+            "head_y": side * pools.y[:, -1],
+            "heading": pools.heading,
+            "crop_length": torch.full_like(noise, camera.crop * side),
+            "area": side**2 * pools.area.mean(1),
+            "length": side * pools.length.mean(1),
+            "intensity": self._level * pools.peak.mean(1),
+        }
+        share_with_pool = (pools.peak > FAINTEST).float().mean(1)
+        numbers = torch.stack(
+            [
+                *(details[name] for name in DETAILS.names or ()),
+                noise,
+                share_with_pool,
+                *(measures[name] for name in MEASURES),
+            ],
+            dim=1,
+        )
         value = torch.cat([mean, *flicker], dim=1).flatten(1)
         return torch.cat([value, numbers, self._spectra(crops), scene], dim=1)
 

@@ -12,7 +12,7 @@ from beliefscope.core.inference.tables import Flag, Observations
 from beliefscope.core.inference.train.plan import TrainingPlan
 from beliefscope.core.inference.train.trainer import Examples
 from beliefscope.core.io.source import Source, position_at
-from beliefscope.core.meltpool.camera import INTENSITY, LENGTH, Camera
+from beliefscope.core.meltpool.camera import Camera
 from beliefscope.core.meltpool.features.frontend import MeltPoolFrontEnd
 from beliefscope.core.meltpool.features.windows import window_states
 from beliefscope.core.progress import Progress, silent
@@ -82,11 +82,11 @@ class Blocks:
         """Measure how bright and how long the pool is, taking whatever is brightest for it."""
         some = self._blocks[:: len(self._blocks) // SURVEYED_BLOCKS + 1]
         found = self._observe(some, replace(self.camera, level=1e-6), "", silent).observations
-        pools = found.details[np.isfinite(found.details[:, INTENSITY])]
-        level = float(np.quantile(pools[:, INTENSITY], 0.75)) if len(pools) else 0
+        pools = found.details[np.isfinite(found.details["intensity"])]
+        level = float(np.quantile(pools["intensity"], 0.75)) if len(pools) else 0
         if level <= 3 * np.median(found.noise):
             raise BeliefscopeError("No melt pool stands out from the noise in this video.")
-        length = np.quantile(pools[pools[:, INTENSITY] > level / 2, LENGTH], 0.9)
+        length = np.quantile(pools[pools["intensity"] > level / 2]["length"], 0.9)
         crop = float(np.clip(1.5 * length / max(self.camera.rows, self.camera.columns), 0.2, 1.1))
         self.camera = replace(self.camera, level=level, crop=crop)
 

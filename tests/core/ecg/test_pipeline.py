@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from scipy import signal
 
 from beliefscope.core import BeliefscopeError, FilterSettings, Flag, Pipeline, analyze, open_source
-from beliefscope.core.ecg import details
 from beliefscope.core.ecg.classes import FIBRILLATION, MATCH_S, N, S, V
 from beliefscope.core.ecg.rhythm.chain import find_af
 from beliefscope.core.ecg.simulate.simulator import SimulatedEcg
@@ -256,7 +255,7 @@ def test_fibrillation_is_one_episode_and_its_beats_are_not_supraventricular(mode
 
     found = analyze(source, model).estimates
 
-    spans = find_af(found.time_s, found.details[:, details.FIBRILLATION])
+    spans = find_af(found.time_s, found.details["af_probability"])
     np.testing.assert_allclose(spans, source.labels.episodes["af"], atol=8)
     assert S not in found.between(68, 172).state
 

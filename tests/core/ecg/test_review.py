@@ -126,11 +126,12 @@ def test_edits_survive_a_torn_write_and_another_analysis_but_a_signature_only_th
 
 def test_a_few_answers_put_right_a_whole_kind_of_error(run):
     """The filter is made to lean to N for every S beat. The queue must find that out."""
-    leaning = run.estimates.log_likelihood.copy()
+    total = run.estimates.log_likelihood
     rows = run.truth == S
-    leaning[rows, S] = leaning[rows, N] + 1
+    leaning = np.zeros_like(total)
+    leaning[rows, S] = total[rows, N] + 1 - total[rows, S]
     chain = Review(run)._chain
-    biased = replace(run, estimates=smooth(chain, replace(run.estimates, log_likelihood=leaning)))
+    biased = replace(run, estimates=smooth(chain, run.estimates.with_terms(leaning=leaning)))
 
     before, asked, random = (
         scripted.errors_left(biased, SOURCE.labels, prompt)

@@ -11,6 +11,7 @@ from beliefscope.core import BeliefscopeError, Estimates, FilterSettings, Flag, 
 from beliefscope.core.ecg import scoring
 from beliefscope.core.experiments import mitdb
 from beliefscope.core.inference.metrics import Tally, ranking_scores
+from beliefscope.core.inference.records import stack_terms
 from beliefscope.core.io.source import fingerprint
 from beliefscope.core.labels import Labels
 
@@ -19,8 +20,19 @@ def estimates_of(time_s, belief, flag=None):
     log, count = np.log(belief), len(time_s)
     flag = np.array(flag or [0] * count)
     states = tuple("NSVFQ"[: log.shape[1]])
+    evidence = stack_terms({"shape": log})
     return Estimates(
-        np.array(time_s), log, log, log, np.zeros(count), flag, flag > 0, log, states, 0.75
+        np.array(time_s),
+        log,
+        log,
+        log,
+        evidence,
+        np.zeros(count),
+        flag,
+        flag > 0,
+        log,
+        states,
+        0.75,
     )
 
 

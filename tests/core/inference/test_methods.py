@@ -23,7 +23,7 @@ from beliefscope.core.inference.methods.kalman import Kalman
 from beliefscope.core.inference.models.cvae import CvaeShape
 from beliefscope.core.inference.models.gaussian import GaussianCvae
 from beliefscope.core.inference.recursion import Chain
-from beliefscope.core.inference.settings import BASELINES, METHODS
+from beliefscope.core.inference.settings import METHODS
 from beliefscope.core.meltpool.simulate.simulator import SimulatedBuild
 from beliefscope.core.session.export import export
 from tests.support import dreamt, observe, simulated
@@ -94,7 +94,7 @@ def test_every_method_reads_every_domain(model, pool_model, digit_model, method)
     assert np.mean(Filter(digit_model, settings).step(pictures).state == state) > 0.85
 
 
-@pytest.mark.parametrize("method", ["cvae", *BASELINES])
+@pytest.mark.parametrize("method", ["cvae", *(m for m in METHODS if METHODS[m].baseline)])
 def test_chunk_size_changes_no_baseline(model, beats, method):
     expected, running = (
         Filter(model, FilterSettings(method)).step(beats),

@@ -7,6 +7,7 @@ import torch
 from beliefscope.core import FilterSettings
 from beliefscope.core.inference.filter import Filter
 from beliefscope.core.inference.models.model import Model
+from beliefscope.core.inference.records import no_terms
 from beliefscope.core.inference.recursion import Chain, forward, normalise
 from beliefscope.core.inference.settings import METHODS
 from beliefscope.core.inference.tables import Observations
@@ -25,7 +26,8 @@ def recording(rng, count=3000):
     value = (MEANS[state] + 0.1 * rng.normal(size=(count, 3))).astype(np.float32)
     zeros, flag = np.zeros_like(value), np.zeros(count, np.uint8)
     time_s = np.arange(count, dtype=float)
-    columns = (value, zeros, zeros + 0.1, zeros, zeros[:, 0], flag, time_s == 0, zeros)
+    context, nothing = np.zeros(count, [("zeros", "f4", (3,))]), no_terms(count)
+    columns = (value, zeros, zeros + 0.1, context, zeros[:, 0], flag, time_s == 0, nothing, nothing)
     return Recording(Observations(time_s, *columns), state)
 
 

@@ -13,6 +13,7 @@ from beliefscope.core.inference.filter import Filter
 from beliefscope.core.inference.methods import langevin
 from beliefscope.core.inference.models.cvae import CvaeShape, Inputs
 from beliefscope.core.inference.models.student import DEGREES, StudentCvae
+from beliefscope.core.inference.records import sum_terms
 from beliefscope.core.inference.settings import METHODS
 from tests.reference import PlainAlgorithm1
 from tests.support import dreamt, observe, simulated
@@ -75,7 +76,7 @@ def test_a_few_fast_langevin_steps_are_exactly_the_plain_ones(model, beats, monk
     )
     for row in (9, 10, 25):
         beat = beats[row : row + 1]
-        context = model.cvae.log_context(Inputs.of(beat))[0].numpy() + beat.evidence[0]
+        context = model.cvae.log_context(Inputs.of(beat))[0].numpy() + sum_terms(beat.evidence)[0]
         found = np.exp(sampler(beat, (np.log(prior) + context)[None]))[0]
         expected = PlainAlgorithm1(model.cvae, model.chain).update(beat, prior, steps=4)
         np.testing.assert_allclose(found, expected, atol=2e-3)

@@ -91,11 +91,11 @@ def test_the_crop_is_aligned_to_the_true_scan_direction(pool_model):
 
     details = look(pool_model, FRAMES[rows]).details
 
-    error = np.angle(np.exp(1j * (details[:, camera.HEADING] - plan.heading[rows])))
+    error = np.angle(np.exp(1j * (details["heading"] - plan.heading[rows])))
     assert len(np.unique(plan.heading[rows].round(2) % 3.14)) > 1
     assert np.degrees(np.quantile(np.abs(error), 0.95)) < 8
     assert (
-        np.hypot(details[:, camera.HEAD_X] - 65, details[:, camera.HEAD_Y] - 65).max() < 15
+        np.hypot(details["head_x"] - 65, details["head_y"] - 65).max() < 15
     )  # the head is 20 pixels across
 
 
@@ -103,12 +103,13 @@ def test_the_pool_is_found_in_real_stills_and_only_where_there_is_one(pool_model
     source = open_source(samples("lpbf-stills"), rate_hz=22_000)
     details = look(pool_model, frames := whole(source), source.info).details
     # In order: faint, none, none, normal, normal, and three with spatter.
-    assert np.isfinite(details[:, 0]).tolist() == [True, False, False, *[True] * 5]
-    for frame, (x, y) in zip(frames[3:], details[3:, :2].astype(int), strict=True):
+    assert np.isfinite(details["head_x"]).tolist() == [True, False, False, *[True] * 5]
+    heads = np.column_stack([details["head_x"], details["head_y"]])[3:].astype(int)
+    for frame, (x, y) in zip(frames[3:], heads, strict=True):
         assert (
             frame[y - 8 : y + 8, x - 8 : x + 8] == 65520
         ).all()  # the core, which no spatter fills
-    assert np.sin(details[3, camera.HEADING]) < -0.98  # its tail runs straight down
+    assert np.sin(details["heading"][3]) < -0.98  # its tail runs straight down
 
 
 def test_real_footage_is_unfamiliar_even_when_dressed_as_the_simulators(pool_model, samples):
