@@ -2,9 +2,8 @@
 
 import numpy as np
 from PySide6.QtCore import QLineF, QRectF
-from PySide6.QtGui import QPainter
+from PySide6.QtGui import QPainter, QPen
 
-from beliefscope.app.plots.drawing import pen
 from beliefscope.app.plots.theme import Theme, colour
 
 
@@ -14,7 +13,7 @@ def rule(
     """A 1 mm and 5 mm grid, with a bold line at x = `left`."""
     painter.fillRect(box, colour(shades.paper))
     for pitch, shade in ((mm, shades.fine_grid), (5 * mm, shades.bold_grid)):
-        painter.setPen(pen(colour(shade), width))
+        painter.setPen(QPen(colour(shade), width))
         across = np.arange(box.left() + (left - box.left()) % pitch, box.right() + 0.01, pitch)
         down = np.arange(box.top(), box.bottom() + 0.01, pitch)
         painter.drawLines([QLineF(x, box.top(), x, box.bottom()) for x in across.tolist()])

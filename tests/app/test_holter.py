@@ -1,15 +1,19 @@
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pypdf
 import pytest
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
-from PySide6.QtGui import QMouseEvent
-from PySide6.QtWidgets import QApplication
+from PySide6.QtGui import QMouseEvent, QWheelEvent
+from PySide6.QtWidgets import QApplication, QWidget
 
 from beliefscope.app.cli import run
+from beliefscope.app.ecg.review.focus import Focus
+from beliefscope.app.ecg.review.panels import Panels
 from beliefscope.app.ecg.review.strips import MM
 from beliefscope.app.ecg.review.tab import ReviewTab
+from beliefscope.app.plots.theme import state_colour
 from beliefscope.core.ecg.classes import Q, V
 from beliefscope.core.ecg.io.wfdb_records import write_record
 from beliefscope.core.ecg.simulate.simulator import SimulatedEcg
@@ -136,6 +140,89 @@ def test_calipers_measure_what_is_dragged(reviewing, record, qtbot):
 
     numbers = [float(number) for number in re.findall(r"[\d.]+", strip.calipers.measurement)]
     assert numbers == pytest.approx([1000, 60, 1], rel=0.015)
+
+
+def test_the_strip_and_its_lanes_pan_zoom_and_select_as_one(reviewing, record, qtbot):
+    tab = reviewing(record).page
+    strip = tab.panels.strip
+    lanes = strip.lanes
+    tab.focus.go(100)
+
+    drag(qtbot, lanes, pixel(lanes, lanes.belief, 102, 0.5), pixel(lanes, lanes.belief, 99, 0.5))
+    assert tab.focus.middle_s == pytest.approx(103, abs=0.03)
+
+    place = QPointF(pixel(lanes, lanes.belief, 105, 0.5))
+    keys = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
+    port = lanes.viewport()
+    turn = QPoint(), QPoint(0, 120), *keys, Qt.ScrollPhase.NoScrollPhase, False
+    QApplication.sendEvent(port, QWheelEvent(place, port.mapToGlobal(place), *turn))
+    assert tab.focus.middle_s == pytest.approx(105 - 2 / 1.25, abs=0.03)
+
+    ends = [pixel(strip.leads, strip.leads.plot, time_s, 0) for time_s in (102, 105)]
+    assert ends[1].x() == pytest.approx(place.x(), abs=1)
+    assert (ends[1] - ends[0]).x() == pytest.approx(3 * 1.25 * 25 * MM, abs=2)
+    drag(qtbot, strip.leads, *ends, modifier=Qt.KeyboardModifier.ShiftModifier)
+    assert tab.focus.span == pytest.approx((102, 105), abs=0.02)
+
+
+def test_the_lanes_show_the_edits_beside_the_recordings_own_labels(reviewing, press, record):
+    tab = reviewing(record).page
+    lanes = tab.panels.strip.lanes
+    tab.focus.go(570, 1)
+
+    def certainly_q():
+        """Whether its colour fills the belief at the cursor, seen with nothing selected."""
+        tab.panels.strip.link.shade(None)
+        tab.panels.strip.link.mark(None)
+        picture = lanes.grab().toImage()
+        ends = (pixel(lanes, lanes.belief, tab.focus.cursor_s, share) for share in (0.05, 0.95))
+        return all(picture.pixelColor(end) == state_colour(Q) for end in ends)
+
+    assert not certainly_q() and not lanes.unlabelled.texts
+    press(tab, Key.Key_Q)
+    assert certainly_q() and "Q ✕" in lanes.cells.texts.texts
+    press(tab, Key.Key_Right, Key.Key_I, Key.Key_Q)
+    assert certainly_q()
+    press(tab, Key.Key_Delete)
+    assert not certainly_q()
+    press(tab, Key.Key_Right, Key.Key_X)
+    assert "artefact" in lanes.words.texts
+
+
+def test_a_click_in_the_full_disclosure_goes_to_that_beat(reviewing, press, record, qtbot):
+    tab = reviewing(record).page
+    page = tab.panels.page
+    tab.panels.middle.setCurrentWidget(page)
+    qtbot.waitUntil(page.trace.isVisible)
+    beat_s = tab.focus.findings.beats.between(70, 80).time_s[0]
+
+    qtbot.mouseClick(page.viewport(), LEFT, pos=pixel(page, page.plot, beat_s - 60, 2.5))
+    assert tab.focus.cursor_s == beat_s
+
+    next_s = page.page[1]
+    press(tab, Key.Key_PageDown)
+    assert page.page[0] == next_s
+
+
+def test_the_panels_show_the_findings_when_no_signal_arrives(reviewing, record, qtbot):
+    tab = reviewing(record).page
+    silent = SimpleNamespace(ask=lambda client, read: None)
+    focus = Focus(tab.focus.info, None, silent, tab)
+    qtbot.addWidget(panels := Panels(focus, QWidget()))
+    panels.resize(1366, 660)
+    panels.show()
+
+    focus.show(tab.focus.trends)
+    focus.go(300, 1)
+    panels.overview.zoom(8)
+    for index in (1, 0):
+        panels.middle.setCurrentIndex(index)
+        panels.grab()
+
+    assert panels.strip.note.texts == panels.page.note.texts == ["The signal has not been read"]
+    assert "N" in panels.strip.labels.normal.texts
+    assert panels.strip.lanes.unlabelled.texts
+    assert panels.overview.mean.isVisible() and panels.gallery.counts.texts
 
 
 def text_of(path):

@@ -2,13 +2,13 @@
 
 import numpy as np
 from PySide6.QtCore import QLineF, QRectF
-from PySide6.QtGui import QPainter
+from PySide6.QtGui import QPainter, QPen
 
-from beliefscope.app.plots.drawing import CENTRE, RIGHT, fill, pen, stroke, write
 from beliefscope.app.plots.theme import Ink, Theme, colour, state_colour
 from beliefscope.core.ecg.classes import AF, S, V
 from beliefscope.core.ecg.review.trends import Bins, Trends
 
+from .printing import CENTRE, RIGHT, fill, stroke, write
 from .wallclock import WallClock
 
 LANES = ("V", "S", "AF, pause", "Doubt", "Artefact")
@@ -95,7 +95,7 @@ def _print_frame(
         painter.fillRect(QRectF(area.left(), top, area.width(), 0.7), colour(shades.line))
     for time_s, text in ticks:
         x = area.left() + time_s * scale
-        painter.setPen(pen(colour(shades.line)))
+        painter.setPen(QPen(colour(shades.line), 0))
         painter.drawLine(QLineF(x, area.top(), x, area.bottom() + 3))
         if x < area.right() - 24:
             box = QRectF(x - 60, area.bottom() + 2, 120, AXIS - 2)
@@ -120,5 +120,5 @@ def _print_rate(
     painter.save()
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     joined = on_rate_line(bins)
-    stroke(painter, left[joined] + BIN / 2, mean[joined], pen(colour(shades.accent)))
+    stroke(painter, left[joined] + BIN / 2, mean[joined], QPen(colour(shades.accent), 0))
     painter.restore()

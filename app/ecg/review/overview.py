@@ -3,7 +3,7 @@
 import numpy as np
 from PySide6.QtCore import QPointF
 
-from beliefscope.app.plots.canvas import INDENT, Canvas, Plot
+from beliefscope.app.plots.canvas import INDENT, MARGIN, Canvas, Plot
 from beliefscope.app.plots.items import CROSSED, Bars, Curve, Line
 from beliefscope.app.plots.text import Caption
 from beliefscope.app.plots.timeaxis import TimeAxis, TimeLink
@@ -16,7 +16,8 @@ from .stretch import ReadAhead
 
 NARROWEST_S = 1.2
 SIGNAL_S = 45  # on a shorter span, the ECG itself takes the rate's place
-LEAST_SWING_MV = 0.3
+STEP_MV = 0.25  # its scale is rounded to this
+BEYOND = 0.14  # of a scale, above and below it
 PICK_S = 1  # a click this close to a beat selects it
 
 
@@ -31,7 +32,7 @@ class Overview(Canvas):
         self.axis = TimeAxis(lambda *stretch: focus.wall.ticks(*stretch), 80)
         self.rate = self.add_plot(Plot())
         self.lanes = self.add_plot(Plot(bottom=self.axis))
-        self.ci.layout.setContentsMargins(0, 4, 8, 0)
+        self.ci.setContentsMargins(0, 4, MARGIN, 0)
         self.ci.setSpacing(2)
         self.lanes.name_rows(LANES)
         self.lanes.fix_height(LANE * len(LANES))
@@ -48,6 +49,7 @@ class Overview(Canvas):
             (self.rate if lane < 0 else self.lanes).add(Bars(ink)) for _, lane, ink in MARKS
         ]
         self.unanalysed = [plot.add(Bars("muted", 0.3, CROSSED)) for plot in self.plots]
+        self.markers = [plot.add(Line("text", width=2)) for plot in self.plots]
 
         self.link = TimeLink(self)
         self.link.add(self)
@@ -64,7 +66,7 @@ class Overview(Canvas):
         focus.found.connect(self._take_findings)
         focus.moved.connect(self._follow)
         self._follow()
-        self.setMinimumHeight(140)
+        self.setMinimumHeight(146)
         self.setAccessibleName("Overview")
         self.setToolTip(
             "Click to go there, or drag with the right button. The wheel zooms, a drag pans, "
@@ -82,14 +84,18 @@ class Overview(Canvas):
     def _follow(self) -> None:
         middle_s = self.focus.middle_s
         start_s, stop_s = self.link.range
-        if not start_s - 1 <= middle_s <= stop_s + 1:
+        if not start_s <= middle_s <= stop_s:
             span_s = stop_s - start_s
             start_s = min(max(middle_s - span_s / 2, 0), self.focus.info.duration_s - span_s)
             self._show(start_s, start_s + span_s)
-        # To the nearest pixel, so that scrolling the strip seldom repaints this.
-        pixel_s = self.rate.view.x_per_pixel
-        self.link.mark(round(middle_s / pixel_s) * pixel_s)
         self.link.shade(self.focus.span)
+        self._mark()
+
+    def _mark(self) -> None:
+        """To the nearest pixel, so that scrolling the strip seldom repaints this."""
+        pixel_s = self.rate.view.x_per_pixel
+        for marker in self.markers:
+            marker.set(round(self.focus.middle_s / pixel_s) * pixel_s)
 
     def _take_findings(self) -> None:
         assert self.focus.findings
@@ -99,14 +105,14 @@ class Overview(Canvas):
 
     def _draw(self) -> None:
         start_s, stop_s = self.link.range
-        self.link.mark(self.focus.middle_s)
+        self._mark()
         if stop_s - start_s < 2 * SIGNAL_S:
             self.signal.want(start_s, stop_s, margin_s=20)
         close = stop_s - start_s < SIGNAL_S and self._show_ecg(start_s, stop_s)
         trends = self.focus.trends
         if not close:
             self.ecg.hide()
-            self._scale("Rate", "bpm", trends.range_bpm if trends else (50, 100))
+            self._scale("Rate", "bpm", *(trends.range_bpm if trends else (50, 100)))
         if trends:
             self._show_trends(trends, start_s, stop_s)
             self._show_events(start_s, stop_s)
@@ -118,19 +124,22 @@ class Overview(Canvas):
             left = [analysed_s] if analysed_s < stop_s else []
             bars.set(left, [stop_s], *plot.view.viewRange()[1])
 
-    def _scale(self, title: str, unit: str, limits: tuple[float, float]) -> None:
+    def _scale(self, title: str, unit: str, low: float, high: float) -> None:
+        """The two values are written beside it, with room beyond them for their text."""
         self.title.set(title)
-        self.rate.left.unit = unit
-        self.rate.view.set_range(y=limits)
+        room = (high - low) * BEYOND
+        self.rate.view.set_range(y=(low - room, high + room))
+        ticks = [(value, f"{value:g} {unit}".replace("-", "−")) for value in (low, high)]
+        self.rate.left.setTicks([ticks])
 
     def _show_ecg(self, start_s: float, stop_s: float) -> bool:
         """Whether there is any to show."""
         time_s, mv = self.signal.stretch.lead(0, start_s, stop_s, self.rate.view.width())
         if not np.isfinite(mv).any():
             return False
-        lowest = float(np.nanmin(mv))
-        swing = max(float(np.nanmax(mv)) - lowest, LEAST_SWING_MV)
-        self._scale("ECG", "mV", (lowest - 0.05 * swing, lowest + 1.05 * swing))
+        lowest = np.nanmin(mv) // STEP_MV * STEP_MV
+        highest = (np.nanmax(mv) // STEP_MV + 1) * STEP_MV
+        self._scale("ECG", "mV", float(lowest), float(highest))
         self.ecg.set(time_s, mv)
         return True
 

@@ -18,7 +18,6 @@ from PySide6.QtGui import (
 from beliefscope.app.about import DISCLAIMER, VERSION
 from beliefscope.app.formats import counted
 from beliefscope.app.pdf import pdf, table
-from beliefscope.app.plots.drawing import RIGHT, write
 from beliefscope.app.plots.theme import THEMES
 from beliefscope.core.ecg.classes import AF
 from beliefscope.core.ecg.review.events import KINDS
@@ -28,6 +27,7 @@ from beliefscope.core.io.runfile import Run
 from beliefscope.core.io.source import Source
 
 from .chart import print_chart
+from .printing import RIGHT, write
 from .stretch import Stretch
 from .strips import LABELS, MM, Strip, fitting_gain
 from .summary import describe, sections
@@ -219,7 +219,7 @@ def _strip(pages: _Pages, source: Source, findings: Findings, time_s: float, cap
         bold=True,
     )
     write(painter, head, f"25 mm/s, {strip.gain:g} mm/mV, unfiltered", SHADES.muted, RIGHT)
-    strip.paint(painter, stretch, SHADES, printed=True)
+    strip.paint(painter, stretch, SHADES)
     strip.label(painter, findings.beats, SHADES)
 
 

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from beliefscope.core.ecg.review.edits import CONFIRMED, REJECTED, labelling
 from beliefscope.core.ecg.review.events import KINDS
 from beliefscope.core.ecg.review.opening import open_review
 from beliefscope.core.ecg.review.review import Review
+from beliefscope.core.ecg.review.trends import Trends
 from beliefscope.core.ecg.simulate.simulator import SimulatedEcg
 from beliefscope.core.experiments import review as scripted
 from beliefscope.core.inference.smoothing import smooth
@@ -180,3 +182,23 @@ def test_the_scorer_counts_as_wfdbs_bxb_does(model, data, record):
     ]
     assert ours[:5, :6].sum() > 1500
     assert np.abs(ours[:, :6] - expected).ravel()[:-1].sum() <= 4
+
+
+def test_trends_agree_with_counting_each_bin(run):
+    findings = Review(run).findings
+    edges_s = np.array([0, 100, 100.01, 415, 600])
+
+    bins = Trends(findings).bins(edges_s)
+
+    for index, (start_s, stop_s) in enumerate(pairwise(edges_s)):
+        inside = (findings.beats.time_s >= start_s) & (findings.beats.time_s < stop_s)
+        beats = findings.beats[inside]
+        assert bins.beats[index] == len(beats)
+        assert bins.v[index] == np.sum(beats.state == V)
+        rates = [bins.lowest_bpm[index], bins.mean_bpm[index], bins.highest_bpm[index]]
+        if len(beats):
+            own = findings.beats.rates()[inside]
+            mean = 60 / np.nanmean(beats.interval_s)
+            assert rates == pytest.approx([np.nanmin(own), mean, np.nanmax(own)])
+        else:
+            assert np.isnan(rates).all()
