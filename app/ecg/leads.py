@@ -9,8 +9,9 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPainterPath, QPixmap
 from PySide6.QtWidgets import QGraphicsPathItem
 
-from beliefscope.app.plots.canvas import GUTTER, INDENT, Axis, Canvas, Plot
+from beliefscope.app.plots.canvas import GUTTER, INDENT, Axis, Plot
 from beliefscope.app.plots.items import Bars, Curve, ink_pen, joined
+from beliefscope.app.plots.panel import Panel
 from beliefscope.app.plots.text import Caption, Texts
 from beliefscope.app.plots.theme import ink_colour, theme
 from beliefscope.core.io.source import SourceInfo
@@ -78,7 +79,7 @@ def _ruled(mm: float, width: int, height: int, ratio: float) -> QPixmap:
     return sheet
 
 
-class Leads(Canvas):
+class Leads(Panel):
     """The leads one below another, with their names, the scales and a calibration pulse.
 
     Link it with `TimeLink.add`, and add items of your own to `plot`. Its y is in millivolts, with

@@ -1,40 +1,39 @@
 """The ECG's own panels."""
 
-import numpy as np
-import pyqtgraph as pg
-from PySide6.QtCore import QRectF
-from PySide6.QtGui import QAction, QColor, QPainter
+from collections.abc import Callable
 
-from beliefscope.app.plots.theme import colour, state_colour, theme
+import numpy as np
+from PySide6.QtGui import QAction
+
+from beliefscope.app.plots.canvas import Plot
+from beliefscope.app.plots.items import Curve, joined
 from beliefscope.app.plots.why import WhyPanel
 from beliefscope.app.shell.views import Place, Views
+from beliefscope.core.io.source import SourceInfo
+from beliefscope.core.session.domains import Profile
 
 from .review.tab import ReviewTab
 from .trace import EcgTrace
 
-
-def _wave(
-    painter: QPainter, box: QRectF, values: np.ndarray, among: np.ndarray, shade: QColor
-) -> None:
-    x = np.linspace(box.left() + 3, box.right() - 3, len(values))
-    share = (values - among.min()) / max(float(np.ptp(among)), 1e-9)
-    y = box.bottom() - 3 - share * (box.height() - 6)
-    painter.strokePath(pg.arrayToQPath(x, y), pg.mkPen(shade, width=1.6))
+CLEARANCE = 0.08  # around a wave, as a share of its size
 
 
 class EcgWhy(WhyPanel):
-    def _picture(
-        self,
-        painter: QPainter,
-        plot: QRectF,
-        observed: np.ndarray,
-        accounts: np.ndarray,
-        state: int,
-    ) -> None:
-        """The observation, and over it one state's account, on a scale that all states share."""
+    """The observation, and over it each state's account, on a scale that all states share."""
+
+    def __init__(self, profile: Profile) -> None:
+        super().__init__(profile)
+        self._observed = [plot.add(Curve("text", 0.6, width=1.6)) for plot in self.accounts]
+        self._drawn = [plot.add(Curve(k, width=1.6)) for k, plot in enumerate(self.accounts)]
+
+    def draw_accounts(self, observed: np.ndarray, accounts: np.ndarray) -> None:
         among = np.vstack([observed, accounts])
-        _wave(painter, plot, observed, among, colour(theme().text, 0.6))
-        _wave(painter, plot, accounts[state], among, state_colour(state))
+        room = CLEARANCE * max(float(np.ptp(among)), 1e-6)
+        x = np.linspace(0, 1, len(observed))
+        for state, plot in enumerate(self.accounts):
+            self._observed[state].set(x, observed)
+            self._drawn[state].set(x, accounts[state])
+            plot.view.set_home((0, 1), (float(among.min()) - room, float(among.max()) + room))
 
 
 class EcgViews(Views):
@@ -42,7 +41,8 @@ class EcgViews(Views):
 
     def build(self) -> None:
         self.trace = EcgTrace(self.profile, self.info)
-        self.why, self.time_plots = EcgWhy(self.profile), [self.trace]
+        self.why = EcgWhy(self.profile)
+        self.time_plots = [self.trace]
         self.places = [
             Place("signal", "Signal, with the model's reconstruction in colour", self.trace)
         ]
@@ -53,11 +53,23 @@ class EcgViews(Views):
             review.triggered.connect(self.monitor.review_wanted)
             self.monitor.transport.addAction(review)
 
-    def sketch(
-        self, painter: QPainter, box: QRectF, values: np.ndarray, among: np.ndarray, state: int
-    ) -> None:
-        level = np.median(among, axis=1, keepdims=True)
-        _wave(painter, box, values - np.median(values), among - level, state_colour(state))
+    def describe(self, info: SourceInfo) -> None:
+        super().describe(info)
+        self.trace.info = info
+
+    def sketcher(self, plot: Plot) -> Callable[[np.ndarray], None]:
+        curves = [plot.add(Curve(state)) for state in range(len(self.profile.states))]
+
+        def sketch(waves: np.ndarray) -> None:
+            waves = waves - np.median(waves, axis=2, keepdims=True)
+            top = np.nanmax(waves)
+            down = (top - waves) / max(top - np.nanmin(waves), 1e-9)
+            along = np.linspace(CLEARANCE, 1 - CLEARANCE, waves.shape[2])
+            x = joined(np.arange(waves.shape[1])[:, None] + along)
+            for state, curve in enumerate(curves):
+                curve.set(x, joined(state + CLEARANCE + (1 - 2 * CLEARANCE) * down[state]))
+
+        return sketch
 
 
 VIEWS, REVIEW = EcgViews, ReviewTab

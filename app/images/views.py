@@ -1,85 +1,92 @@
 """A film strip of the pictures, over the model's reconstruction of each."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
-from PySide6.QtCore import QRectF
-from PySide6.QtGui import QImage, QPainter
 
-from beliefscope.app.plots.drawing import RIGHT, write
-from beliefscope.app.plots.pictures import GREY, SIGNED, fit, picture
-from beliefscope.app.plots.theme import colour, state_colour, theme
-from beliefscope.app.plots.timeplot import GUTTER, TimePlot
-from beliefscope.app.plots.why import WhyPanel
+from beliefscope.app.plots.canvas import Plot
+from beliefscope.app.plots.items import Bars
+from beliefscope.app.plots.panel import Panel
+from beliefscope.app.plots.pictures import GREY, Image, mosaic, shades
+from beliefscope.app.plots.why import PictureWhy
 from beliefscope.app.shell.views import Place, Views
+from beliefscope.core.session.domains import Profile
+from beliefscope.core.session.player.snapshot import Snapshot
 
-LINE, UNDERLINE = 16, 3
-
-
-def square(values: np.ndarray) -> np.ndarray:
-    return values.reshape(math.isqrt(len(values)), -1)
+UNDERLINE = 3  # pixels
 
 
-def grey(values: np.ndarray) -> QImage:
-    return picture(square(values), 0, 1, GREY)
+class FilmStrip(Panel):
+    """y is in pixels, down from the line between the two rows."""
 
+    def __init__(self, profile: Profile) -> None:
+        super().__init__()
+        self._cell_s = profile.cell_s
+        self._names: object = None
+        self.plot = self.add_plot(Plot(ground=None))
+        self.plot.view.invertY()
+        self.image = self.plot.add(Image(GREY))
+        self._underlines = [self.plot.add(Bars(state)) for state in range(len(profile.states))]
+        self.setMinimumHeight(110)
+        self.setAccessibleName("Pictures and their reconstructions")
 
-class FilmStrip(TimePlot):
-    def _under(self, painter: QPainter) -> None:
-        assert self.snapshot
-        estimates, drawn = self.snapshot.estimates, self.snapshot.reconstructions
-        painter.fillRect(self.rect(), colour(theme().panel))
-        pitch = self.area.width() * self.profile.cell_s / self.snapshot.span_s
-        side = max(min(pitch - 2, self.height() / 2 - 2 * UNDERLINE - 2), 1)
-        tops = self.height() / 2 - side - 1, self.height() / 2 + 1
-        flips = estimates.details["flip_rate"][-1:]
-        captions = (
-            ["Input", f"flips ≈ {flips[0]:.2f}"] if np.isfinite(flips).any() else ["Input"],
-            ["Reconstruction"],
-        )
-        for top, lines in zip(tops, captions, strict=True):
-            box = QRectF(0, top + side / 2 - LINE, GUTTER - 7, 2 * LINE)
-            write(painter, box, "\n".join(lines), theme().muted, RIGHT)
-        painter.setClipRect(self.area)
-        for row, state in enumerate(estimates.state.tolist()):
-            left = self.x_of(estimates.time_s[row]) - side / 2
-            painter.drawImage(QRectF(left, tops[0], side, side), grey(drawn.observed[row]))
-            if state >= 0:
-                account = grey(drawn.by_state[row, state])
-                painter.drawImage(QRectF(left, tops[1], side, side), account)
-                painter.fillRect(QRectF(left, tops[1] + side, side, UNDERLINE), state_colour(state))
+    def draw(self, snapshot: Snapshot) -> None:
+        view = self.plot.view
+        samples = snapshot.samples
+        half = view.height() / 2
+        view.set_range(y=(-half, half))
+        self._name_rows(snapshot, half)
+        if not len(samples):
+            self.image.hide()
+            return
+        estimates = snapshot.estimates
+        states = estimates.state
+        places = (estimates.time_s // self._cell_s).astype(int) - snapshot.first_sample
+        placed = (places >= 0) & (places < len(samples)) & (states >= 0)
+        tiles = np.stack([samples, np.full(samples.shape, np.nan, np.float32)])
+        if drawn := snapshot.reconstructions:
+            accounts = drawn.by_state[placed, states[placed]]
+            tiles[1, places[placed]] = accounts.reshape(-1, *samples.shape[1:])
 
+        # The gaps between the pictures widen as far as it takes for the two rows to fit.
+        height, width = samples.shape[1:]
+        pitch = self._cell_s / view.x_per_pixel
+        tallest = max(half - UNDERLINE, 1)
+        gap = max(math.ceil((pitch * (height + 2) / tallest - width) / 2), 1)
+        scale = pitch / (width + 2 * gap)
+        row = (height + 2) * scale
+        box = snapshot.first_sample * self._cell_s, -row, len(samples) * self._cell_s, 2 * row
+        self.image.set(shades(mosaic(tiles, across=gap), 0, 1), box)
+        reach_s = width * scale * view.x_per_pixel / 2
+        for state, bars in enumerate(self._underlines):
+            time_s = estimates.time_s[placed & (states == state)]
+            bars.set(time_s - reach_s, time_s + reach_s, row - scale, row - scale + UNDERLINE)
 
-class ImageWhy(WhyPanel):
-    def _picture(
-        self,
-        painter: QPainter,
-        plot: QRectF,
-        observed: np.ndarray,
-        accounts: np.ndarray,
-        state: int,
-    ) -> None:
-        """The state's account, and beside it what that leaves over."""
-        half = plot.adjusted(2, 2, -plot.width() / 2 - 1, -2)
-        fit(painter, grey(accounts[state]), half)
-        left_over = picture(square(observed - accounts[state]), -1, 1, SIGNED)
-        fit(painter, left_over, half.translated(plot.width() / 2 - 1, 0))
+    def _name_rows(self, snapshot: Snapshot, half: float) -> None:
+        flips = snapshot.estimates.details["flip_rate"][-1:]
+        name = f"Input, flips ≈ {flips[0]:.2f}" if np.isfinite(flips).any() else "Input"
+        names = [(-half / 2, name), (half / 2, "Reconstruction")]
+        if names != self._names:
+            self._names = names
+            self.plot.left.setTicks([names])
 
 
 class ImageViews(Views):
     compared = ("gbf", "nn", "hmmnn")  # here `nn` is itself trained clean
 
     def build(self) -> None:
-        self.strip = FilmStrip(self.profile, self.info)
-        self.strip.setMinimumHeight(110)
-        self.why, self.time_plots = ImageWhy(self.profile), [self.strip]
+        rows, columns = self.info.frame_shape
+        self.strip = FilmStrip(self.profile)
+        self.why = PictureWhy(self.profile, GREY, (rows, columns), ["account"])
+        self.time_plots = [self.strip]
         title = "Pictures, and the model's reconstruction under the estimated state"
         self.places = [Place("signal", title, self.strip, height=150)]
 
-    def sketch(
-        self, painter: QPainter, box: QRectF, values: np.ndarray, among: np.ndarray, state: int
-    ) -> None:
-        fit(painter, grey(values), box)
+    def sketcher(self, plot: Plot) -> Callable[[np.ndarray], None]:
+        image = plot.add(Image(GREY))
+        shape = self.info.frame_shape
+        return lambda values: image.tile(values.reshape(*values.shape[:2], *shape), 0, 1)
 
 
 VIEWS = ImageViews

@@ -1,25 +1,29 @@
 """Control charts of the pool's area, length and intensity."""
 
 import numpy as np
-import pyqtgraph as pg
-from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QPainter
 
-from beliefscope.app.plots.drawing import RIGHT, write
-from beliefscope.app.plots.theme import colour, theme
-from beliefscope.app.plots.timeplot import GUTTER, TimePlot
+from beliefscope.app.plots.canvas import GUTTER, Plot
+from beliefscope.app.plots.items import Bars, Curve, Dots, joined
+from beliefscope.app.plots.panel import Panel
+from beliefscope.app.plots.text import Caption
 from beliefscope.core.inference.tables import Estimates
 from beliefscope.core.io.source import SourceInfo
-from beliefscope.core.session.domains import Profile
+from beliefscope.core.session.player.snapshot import Snapshot
 
 COLUMNS = ("area", "length", "intensity")
 BASELINE = 200  # the limits are set by this many windows with a pool, and then stay
-SIGMAS, SHOWN_SIGMAS = 3, 5
+SIGMAS = 3
+SHOWN_SIGMAS = 5
+SIGMA = 0.088  # as a share of a row's height
 
 
-class Charts(TimePlot):
-    def __init__(self, profile: Profile, info: SourceInfo) -> None:
-        super().__init__(profile, info)
+def _measures(estimates: Estimates) -> np.ndarray:
+    return np.column_stack([estimates.details[name] for name in COLUMNS])
+
+
+class Charts(Panel):
+    def __init__(self, info: SourceInfo) -> None:
+        super().__init__()
         self._baseline = np.empty((0, len(COLUMNS)))
         self.centre, self.sigma = np.zeros(len(COLUMNS)), np.ones(len(COLUMNS))
         self.setMinimumHeight(100)
@@ -27,49 +31,46 @@ class Charts(TimePlot):
             f"The band is the median ± {SIGMAS}σ of the first {BASELINE} windows with a pool"
         )
         mm, unit = (info.pixel_um / 1000, "mm") if info.pixel_um else (1.0, "px")
-        self._rows = (
-            ("Area", mm**2, f"{unit}²"),
-            ("Length", mm, unit),
-            ("Intensity", 1.0, info.unit),
-        )
+        self._units = (mm**2, f"{unit}²"), (mm, unit), (1.0, info.unit)
+        self.setAccessibleName("Control charts")
+
+        plot = self.add_plot(Plot())
+        plot.name_rows([""] * len(COLUMNS))
+        self._bands = plot.add(Bars("line", 0.5))
+        self._centres = plot.add(Curve("muted", 0.4))
+        self.curve = plot.add(Curve())
+        self.beyond = plot.add(Dots("warning"))
+        self._names = [Caption(plot, "text", anchor=(1, 1)) for _ in COLUMNS]
+        self.latest = [Caption(plot, anchor=(1, 0)) for _ in COLUMNS]
 
     def learn(self, estimates: Estimates) -> None:
         """From the untouched signal. The deviation is robust: 1.48 median absolute deviations."""
-        rows = np.column_stack([estimates.details[name] for name in COLUMNS])
+        rows = _measures(estimates)
         if len(self._baseline) < BASELINE and len(rows := rows[np.isfinite(rows).all(axis=1)]):
             self._baseline = np.concatenate([self._baseline, rows])[:BASELINE]
             self.centre = np.median(self._baseline, axis=0)
             deviation = 1.4826 * np.median(np.abs(self._baseline - self.centre), axis=0)
             self.sigma = np.maximum(deviation, 0.01 * np.abs(self.centre) + 1e-9)
 
-    def _under(self, painter: QPainter) -> None:
-        assert self.snapshot
-        estimates, area = self.snapshot.estimates, self.area
-        painter.fillRect(self.rect(), colour(theme().panel))
-        pitch, x = (area.height() - 4) / len(COLUMNS), self.x_of(estimates.time_s)
-        for row, (title, scale, unit) in enumerate(self._rows):
-            lane = QRectF(area.left(), row * pitch + 1, area.width(), pitch - 3)
-            values = estimates.details[COLUMNS[row]]
-            latest = f"{scale * values[-1]:.3g} {unit}" if np.isfinite(values[-1:]).any() else "–"
-            middle = lane.center().y()
-            painter.setClipping(False)
-            write(painter, QRectF(0, middle - 15, GUTTER - 7, 15), title, theme().text, RIGHT)
-            write(painter, QRectF(0, middle, GUTTER - 7, 15), latest, theme().muted, RIGHT)
-            painter.setClipRect(lane)
-            painter.fillRect(lane, colour(theme().window))
-            per_sigma = (lane.height() / 2 - 2) / SHOWN_SIGMAS
-            band = QRectF(
-                lane.left(), middle - SIGMAS * per_sigma, lane.width(), 2 * SIGMAS * per_sigma
-            )
-            painter.fillRect(band, colour(theme().line, 0.5))
-            painter.setPen(colour(theme().muted, 0.4))
-            painter.drawLine(QLineF(lane.left(), middle, lane.right(), middle))
-            sigmas = (values - self.centre[row]) / self.sigma[row]
-            y = middle - per_sigma * sigmas.clip(-SHOWN_SIGMAS, SHOWN_SIGMAS)
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.strokePath(pg.arrayToQPath(x, y, connect="finite"), pg.mkPen(theme().text))
-            painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(colour(theme().warning))
-            for beyond in np.flatnonzero(np.abs(sigmas) > SIGMAS):
-                painter.drawEllipse(QPointF(x[beyond], y[beyond]), 2.5, 2.5)
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+    def draw(self, snapshot: Snapshot) -> None:
+        values = _measures(snapshot.estimates)
+        middles = np.arange(len(COLUMNS)) + 0.5
+        ends_s = snapshot.position_s + snapshot.span_s * np.array([[-2, 1]] * len(COLUMNS))
+        self._bands.set(
+            ends_s[:, 0], ends_s[:, 1], middles - SIGMAS * SIGMA, middles + SIGMAS * SIGMA
+        )
+        self._centres.set(joined(ends_s), middles.repeat(3), antialias=False)
+
+        sigmas = ((values - self.centre) / self.sigma).T
+        x = np.broadcast_to(snapshot.estimates.time_s, sigmas.shape)
+        y = middles[:, None] - SIGMA * sigmas.clip(-SHOWN_SIGMAS, SHOWN_SIGMAS)
+        self.curve.set(joined(x), joined(y))
+        beyond = np.abs(sigmas) > SIGMAS
+        self.beyond.set(x[beyond], y[beyond])
+
+        for row, (scale, unit) in enumerate(self._units):
+            known = np.isfinite(values[-1:, row]).any()
+            self._names[row].set(COLUMNS[row].capitalize())
+            self.latest[row].set(f"{scale * values[-1, row]:.3g} {unit}" if known else "–")
+            for caption in (self._names[row], self.latest[row]):
+                caption.place(GUTTER - 7, middles[row] * self.height() / len(COLUMNS))

@@ -1,36 +1,46 @@
 """One layer of the part, coloured by risk. A click seeks the video."""
 
 import numpy as np
-from PySide6.QtCore import QRectF, Qt, Signal
-from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QHBoxLayout, QSlider, QWidget
+from PySide6.QtCore import QPointF, Qt, Signal
+from PySide6.QtWidgets import QHBoxLayout, QSlider
 
-from beliefscope.app.plots.drawing import CENTRE, write
-from beliefscope.app.plots.pictures import picture
-from beliefscope.app.plots.theme import colour, theme
+from beliefscope.app.plots.canvas import AXIS_HEIGHT, INDENT, Axis, Canvas, Plot
+from beliefscope.app.plots.items import Curve
+from beliefscope.app.plots.pictures import CLEAR, UNTRUSTED, Image, shades
+from beliefscope.app.plots.text import Caption
 from beliefscope.core.meltpool.build.indications import BuildLog
 from beliefscope.core.meltpool.build.maps import Plate, layer_map
 
-from .pictures import RISK, risk_picture
+from .pictures import RISK, risk_shades
 
-LINE, LEGEND = 16, 92
+SLIDER = 26  # widths in pixels
+KEY = 62
+SCALE = 24  # shades in the key
 
 
-class LayerMap(QWidget):
-    """It follows the layer being built until the slider is moved, and again from the next layer."""
+class LayerMap(Canvas):
+    """It follows the layer being built until the slider is moved, and again from the next layer.
+
+    The part of the scan that has not been analysed is a thin grey line.
+    """
 
     sought = Signal(float)
 
-    def __init__(self, position: np.ndarray | None, risk_title: str) -> None:
+    def __init__(
+        self, position: np.ndarray | None, rate_hz: float, window_s: float, risk_title: str
+    ) -> None:
         super().__init__()
-        self._plate, self._risk_title = Plate.around(position), risk_title
-        known = position[:, 3] if position is not None else np.empty(0)
-        self._layers = np.unique(known[np.isfinite(known)])
+        self._plate = Plate.around(position)
+        self._window_s = window_s
+        stride = max(round(window_s * rate_hz), 1)
+        self._scan = np.empty((0, 4)) if position is None else position[stride // 2 :: stride]
+        self._scan_s = (stride // 2 + stride * np.arange(len(self._scan))) / rate_hz
+        self._layers = np.unique(self._scan[np.isfinite(self._scan[:, 3]), 3])
         self._log: BuildLog | None = None
-        self._shown: BuildLog | None = None
-        self._image, self._current = QImage(), np.nan
+        self._current = np.nan
         self.setMinimumSize(260, 150)
-        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setAccessibleName("Layer map")
+
         self.slider = QSlider(Qt.Orientation.Vertical)
         self.slider.setMaximum(max(len(self._layers) - 1, 0))
         self.slider.setAccessibleName("Layer")
@@ -39,7 +49,25 @@ class LayerMap(QWidget):
         row = QHBoxLayout(self)
         row.addStretch()
         row.addWidget(self.slider)
-        self.slider.setVisible(self._plate is not None)
+        if not (self._plate and len(self._layers)):
+            self._plate = None
+            self.slider.hide()
+            Caption(self.ci).set("   This video has no scan positions")
+            return
+
+        self.ci.setContentsMargins(0, 0, SLIDER, 0)
+        self.plot = self.add_plot(Plot("", Axis("bottom", "mm"), gutter=60, moves="xy"))
+        self.plot.left.unit = "mm"
+        left, bottom, side = self._plate
+        view = self.plot.view
+        view.setAspectLocked()
+        view.set_home((left, left + side), (bottom, bottom + side))
+        view.setCursor(Qt.CursorShape.PointingHandCursor)
+        view.picked.connect(self._pick)
+        self.unanalysed = self.plot.add(Curve("muted", 0.7))
+        self.image = self.plot.add(Image(RISK))
+        self._add_key(risk_title)
+        self._draw()
 
     def follow(self, layer: float) -> None:
         if layer != self._current and np.isfinite(layer):
@@ -50,47 +78,42 @@ class LayerMap(QWidget):
         self._log = log
         self._draw()
 
-    @property
-    def square(self) -> QRectF:
-        side = max(min(self.width() - LEGEND - 44, self.height() - 8), 1)
-        return QRectF(LEGEND + (self.width() - LEGEND - 36 - side) / 2, 2, side, side)
+    def _add_key(self, title: str) -> None:
+        key = self.add_plot(Plot("", gutter=KEY - INDENT, ground=None, moves=""), 0, 1)
+        key.note.set(title)
+        key.setFixedWidth(KEY)
+        key.setMaximumHeight(130 + AXIS_HEIGHT)
+        scale = [*[UNTRUSTED] * 3, *[CLEAR] * 3, *shades(np.linspace(0, 1, SCALE), 0, 1)]
+        key.add(Image(RISK)).set(np.array(scale, np.uint8)[:, None])
+        key.view.set_range((0, 1), (0, len(scale)))
+        key.left.setTicks([[(1.5, "flagged"), (7.5, "0%"), (len(scale) - 1.5, "100%")]])
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            if not self._plate:
-                text = "This video has no scan positions"
-                write(painter, QRectF(self.rect()), text, theme().muted, CENTRE)
-                return
-            painter.fillRect(self.square, colour(theme().window))
-            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            painter.drawImage(self.square, self._image)
-            title = f"Layer {self._layers[self.slider.value()]:g}"
-            write(painter, QRectF(10, 2, LEGEND, LINE), title, theme().text, bold=True)
-            for line, text in enumerate(
-                (f"{self._plate.side:.3g} mm wide", "", self._risk_title), 1
-            ):
-                write(painter, QRectF(10, 2 + line * LINE, LEGEND, LINE), text, theme().muted)
-            bar = QRectF(10, 4 * LINE + 6, 10, 3 * LINE)
-            painter.drawImage(bar, picture(np.linspace(1, 0, 64)[:, None], 0, 1, RISK))
-            painter.drawImage(QRectF(10, bar.bottom() + 7, 10, 10), risk_picture(-np.ones((1, 1))))
-            for top, text in (
-                (bar.top() - 3, "100%"),
-                (bar.bottom() - 13, "0%"),
-                (bar.bottom() + 4, "flagged"),
-            ):
-                write(painter, QRectF(26, top, 60, LINE), text, theme().muted)
-
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        square, at = self.square, event.position()
-        if self._plate and self._shown and square.contains(at):
-            share = np.array([at.x() - square.left(), square.bottom() - at.y()]) / square.width()
-            offsets = self._shown.position[:, :2] - (self._plate[:2] + share * self._plate.side)
-            self.sought.emit(
-                self._shown.time_s[np.nan_to_num(np.hypot(*offsets.T), nan=np.inf).argmin()]
-            )
+    def _layer_log(self) -> BuildLog | None:
+        layer = self._layers[self.slider.value()]
+        return self._log[self._log.position[:, 3] == layer] if self._log else None
 
     def _draw(self) -> None:
-        if self._plate and self._log:
-            self._shown = self._log[self._log.position[:, 3] == self._layers[self.slider.value()]]
-            self._image = risk_picture(layer_map(self._shown, self._plate))
-            self.update()
+        if not self._plate:
+            return
+        layer = self._layers[self.slider.value()]
+        own = self._scan[:, 3] == layer
+        missing = np.ones(own.sum(), bool)
+        if (log := self._layer_log()) is not None:
+            left, bottom, side = self._plate
+            picture = risk_shades(layer_map(log, self._plate))[::-1]
+            self.image.set(picture, (left, bottom, side, side))
+            reach_s = 0.75 * self._window_s
+            first, last = (
+                np.searchsorted(log.time_s, self._scan_s[own] + by) for by in (-reach_s, reach_s)
+            )
+            missing = first == last
+        x, y = self._scan[own, :2].T
+        self.unanalysed.set(x, np.where(missing, y, np.nan), antialias=False)
+        self.plot.title.set(f"Layer {layer:g}")
+        self.plot.note.set(f"{missing.mean():.0%} not analysed" if missing.any() else "", "warning")
+
+    def _pick(self, point: QPointF) -> None:
+        """Seek the nearest place on the scan, whether or not it has been analysed."""
+        own = self._scan[:, 3] == self._layers[self.slider.value()]
+        distance = np.hypot(*(self._scan[own, :2] - point.toTuple()).T)
+        self.sought.emit(self._scan_s[own][np.nan_to_num(distance, nan=np.inf).argmin()])

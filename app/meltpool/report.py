@@ -11,7 +11,7 @@ from PySide6.QtGui import QFont, QImage, QTextDocument
 from beliefscope.app.about import VERSION
 from beliefscope.app.formats import counted, moment, percent
 from beliefscope.app.pdf import PDF, pdf, table
-from beliefscope.app.plots.pictures import picture
+from beliefscope.app.plots.pictures import printed, shades
 from beliefscope.core.files import check_replaceable, replacing
 from beliefscope.core.inference.tables import Flag
 from beliefscope.core.io.runfile import Run
@@ -25,7 +25,7 @@ from beliefscope.core.meltpool.build.indications import (
 )
 from beliefscope.core.meltpool.build.maps import Plate, layer_map
 
-from .pictures import RISK, risk_picture
+from .pictures import RISK, risk_shades
 
 MOST_MAPS, MOST_ROWS = 48, 300  # the riskiest are shown; the CSV holds every indication
 MAPS_ACROSS, MAP_SIDE = 4, 150
@@ -95,14 +95,15 @@ def _maps(document: QTextDocument, log: BuildLog, found: Indications) -> str:
     counts = np.array([np.sum(found.worst.position[:, 3] == layer) for layer in layers])
     cells = []
     for index in np.sort(np.argsort(-counts, kind="stable")[:MOST_MAPS]):
-        risk = risk_picture(layer_map(log[log.position[:, 3] == layers[index]], plate))
+        layer = log[log.position[:, 3] == layers[index]]
+        risk = printed(risk_shades(layer_map(layer, plate)), RISK)
         caption = f"<b>Layer {layers[index]:g}</b>: {counts[index]} found"
         cells.append(f"<td>{caption}<br>{image(f'layer{index}', risk, MAP_SIDE, MAP_SIDE)}</td>")
     rows = (
         f"<table><tr>{''.join(cells[at : at + MAPS_ACROSS])}</tr></table>"
         for at in range(0, len(cells), MAPS_ACROSS)
     )
-    scale = image("scale", picture(np.linspace(0, 1, 64)[None], 0, 1, RISK), 90, 9)
+    scale = image("scale", printed(shades(np.linspace(0, 1, 64)[None], 0, 1), RISK), 90, 9)
     some = f" These are the {MOST_MAPS} of {len(layers)} layers with most indications." * (
         len(layers) > MOST_MAPS
     )

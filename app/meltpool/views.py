@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from PySide6.QtCore import QRectF, Qt, QTimer
-from PySide6.QtGui import QAction, QCursor, QPainter
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QAction, QCursor
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu
 
-from beliefscope.app.plots.pictures import fit, picture
+from beliefscope.app.plots.canvas import Plot
+from beliefscope.app.plots.pictures import Image
+from beliefscope.app.plots.why import PictureWhy
 from beliefscope.app.shell.views import Place, Views
 from beliefscope.app.shell.worker import Controls
 from beliefscope.core.errors import BeliefscopeError
@@ -26,10 +29,10 @@ from beliefscope.core.session.player.snapshot import Snapshot
 from .alarms import AlarmPanel
 from .charts import Charts
 from .layers import LayerMap
-from .pictures import crops
+from .pictures import BRIGHTEST_CROP, crops
 from .process import ProcessPanel
 from .trainer import TrainingDialog
-from .video import VideoView, VideoWhy
+from .video import VideoView
 
 if TYPE_CHECKING:
     from beliefscope.app.shell.worker import Player
@@ -48,14 +51,15 @@ class MeltPoolViews(Views):
         self.log: BuildLog | None = None
         self.dialog: TrainingDialog | None = None
         self._names = list(profile.states)  # offered for marks
-        self.video = VideoView(profile, self.info)
-        self.why, self.charts = VideoWhy(profile), Charts(profile, self.info)
+        self.video = VideoView(self.info)
+        self.why = PictureWhy(profile, "inferno", (CROP_ROWS, CROP_COLUMNS), ("mean", "flicker"))
+        self.charts = Charts(self.info)
         self.time_plots = [self.charts]
         risk_title = f"P({profile.states[1]})" if len(profile.states) == 2 else "Risk"
-        self.map, self.alarms = (
-            LayerMap(monitor.recording.position, risk_title),
-            AlarmPanel(profile),
+        self.map = LayerMap(
+            monitor.recording.position, self.info.rate_hz, profile.cell_s, risk_title
         )
+        self.alarms = AlarmPanel(profile)
         self.places = [
             Place("signal", "Video", self.video, height=450),
             Place("map", "Layer map", self.map, beside="signal"),
@@ -90,10 +94,9 @@ class MeltPoolViews(Views):
         if self.monitor.recording and (position := self.monitor.recording.position) is not None:
             self.map.follow(position[min(snapshot.first_sample, len(position) - 1), 3])
 
-    def sketch(
-        self, painter: QPainter, box: QRectF, values: np.ndarray, among: np.ndarray, state: int
-    ) -> None:
-        fit(painter, picture(crops(values)[0], 0, 1.4, "inferno"), box)
+    def sketcher(self, plot: Plot) -> Callable[[np.ndarray], None]:
+        image = plot.add(Image("inferno"))
+        return lambda values: image.tile(crops(values)[:, :, 0], 0, BRIGHTEST_CROP)
 
     def catch_up(self) -> None:
         arrivals, parts = self.monitor.worker.witnessed, []

@@ -8,10 +8,12 @@ from PySide6.QtGui import QResizeEvent
 from beliefscope.core.inference.tables import Estimates, Flag
 from beliefscope.core.labels import Labels
 from beliefscope.core.session.domains import Profile
+from beliefscope.core.session.player.snapshot import Snapshot
 from beliefscope.core.spans import runs_of
 
-from .canvas import AXIS_HEIGHT, GUTTER, HEADING, Canvas, Plot
+from .canvas import AXIS_HEIGHT, GUTTER, HEADING, Plot
 from .items import CROSSED, HATCHED, Bars
+from .panel import Panel
 from .text import Texts
 from .theme import ON_STATE
 from .timeaxis import TimeAxis
@@ -41,6 +43,70 @@ def misses(estimates: Estimates, truth: np.ndarray, labels: Labels | None) -> np
         return np.zeros(len(estimates), bool)
     rightly_idle = (estimates.flag == Flag.IDLE) & (truth < 0)
     return (estimates.state != truth) & ~rightly_idle & labels.scored(estimates.time_s)
+
+
+def uncovered(covered: np.ndarray | None, start_s: float, stop_s: float) -> np.ndarray:
+    """The (M, 2) parts of a stretch that lie outside the `covered` spans, if those are known."""
+    if covered is None:
+        return np.empty((0, 2))
+    edges = np.concatenate([[0], np.ravel(covered), [np.inf]])
+    gaps = edges.clip(start_s, stop_s).reshape(-1, 2)
+    return gaps[gaps[:, 1] > gaps[:, 0]]
+
+
+class BeliefStacks:
+    """Each posterior as a stack of the states' colours, after a faint strip for its prior.
+
+    Stretches that are flagged are hatched and named.
+    """
+
+    def __init__(self, plot: Plot, states: int) -> None:
+        self._view = plot.view
+        plot.view.set_range(y=(0, 1))
+        self.priors = [plot.add(Bars(state, 0.4)) for state in range(states)]
+        self.posteriors = [plot.add(Bars(state)) for state in range(states)]
+        self.flagged = plot.add(Bars("muted", 0.5, HATCHED))
+        self.words = plot.add(Texts())
+
+    def set(self, estimates: Estimates, left: np.ndarray, right: np.ndarray) -> None:
+        good = estimates.flag == Flag.NONE
+        split = left + PRIOR_SHARE * (right - left)
+        for stack, shares, start, stop in (
+            (self.priors, estimates.prior, left, split),
+            (self.posteriors, estimates.belief, split, right),
+        ):
+            tops = shares.cumsum(axis=1)
+            for bars, share, top in zip(stack, shares.T, tops.T, strict=True):
+                seen = good & (share > LEAST_SHARE)
+                bars.set(start[seen], stop[seen], (top - share)[seen], top[seen])
+
+        first, last = runs_of(~good & (estimates.flag != Flag.IDLE))
+        self.flagged.set(left[first], right[last])
+        spans: list[tuple[float, float]] = []
+        words = []
+        for flag in set(estimates.flag[~good].tolist()):
+            first, last = runs_of(estimates.flag == flag)
+            spans += zip(left[first], right[last], strict=True)
+            words += [Flag(flag).word] * len(first)
+        start, stop = np.reshape(spans, (-1, 2)).clip(*self._view.x_range).T
+        self.words.set((start + stop) / 2, 0.5, words, room=stop - start)
+
+
+class SetRows:
+    """A row for each state, lit where it is in the set. A flagged estimate rules none out."""
+
+    def __init__(self, plot: Plot, states: int) -> None:
+        self.members = [plot.add(Bars(state)) for state in range(states)]
+        self.doubted = plot.add(Bars("muted", 0.35))
+
+    def set(self, estimates: Estimates, left: np.ndarray, right: np.ndarray) -> None:
+        good = estimates.flag == Flag.NONE
+        for state, member in enumerate(estimates.sets.T & good):
+            self.members[state].set(left[member], right[member], state + INSET, state + 1 - INSET)
+        doubted = np.flatnonzero(~good & (estimates.flag != Flag.IDLE))
+        rows = np.repeat(doubted, len(self.members))
+        states = np.tile(np.arange(len(self.members)), len(doubted))
+        self.doubted.set(left[rows], right[rows], states + INSET, states + 1 - INSET)
 
 
 class StateCells:
@@ -78,8 +144,9 @@ class StateCells:
         self.texts.set((left + right)[wide] / 2, row[wide] + 0.5, texts)
 
 
-class BeliefLanes(Canvas):
-    """Link it with `TimeLink.add`. Call `show_estimates` after each `show` of the link.
+class BeliefLanes(Panel):
+    """Link it with `TimeLink.add`. After each `show` of the link, `display` a snapshot or call
+    `show_estimates`.
 
     `axis` is its time axis. A `compact` one has no headings, and so needs 57 pixels less.
     """
@@ -88,7 +155,7 @@ class BeliefLanes(Canvas):
         super().__init__()
         self.profile = profile
         self.axis = TimeAxis()
-        states = range(len(profile.states))
+        states = len(profile.states)
         titles = [None] * 3 if compact else ["Belief", "Uncertainty set", "Ground truth"]
         self.belief = self.add_plot(Plot(titles[0], gutter=gutter))
         self.sets = self.add_plot(Plot(titles[1], gutter=gutter))
@@ -96,28 +163,28 @@ class BeliefLanes(Canvas):
         self._compact = compact
         self.ci.setSpacing(3 if compact else 0)
 
-        self.belief.view.set_range(y=(0, 1))
         shares = [(0.5, "Belief")] if compact else [(0.05, "0%"), (0.5, "50%"), (0.95, "100%")]
         self.belief.left.setTicks([shares])
         self.sets.name_rows(profile.titles)
         self.truth.name_rows(["Estimate", "Label"])
         self.truth.fix_height(2 * TRUTH_ROW)
 
-        self.priors = [self.belief.add(Bars(state, 0.4)) for state in states]
-        self.posteriors = [self.belief.add(Bars(state)) for state in states]
-        self.flagged = self.belief.add(Bars("muted", 0.5, HATCHED))
-        self.words = self.belief.add(Texts())
-        self.members = [self.sets.add(Bars(state)) for state in states]
-        self.doubted = self.sets.add(Bars("muted", 0.35))
+        self.stacks = BeliefStacks(self.belief, states)
+        self.members = SetRows(self.sets, states)
         self.cells = StateCells(self.truth, profile.letters)
         self.unlabelled = self.truth.add(Texts())
         self.unanalysed = [plot.add(Bars("muted", 0.3, CROSSED)) for plot in self.plots]
+        self.words = self.belief.add(Texts())
         self.diary = self.belief.add(Texts("warning", chips=True, anchor=(1, 0)))
         self.diary_lines = [plot.add(Bars("warning")) for plot in self.plots]
 
         self._fixed_height = 2 * TRUTH_ROW + AXIS_HEIGHT + (6 if compact else 3 * HEADING)
-        self.setMinimumHeight(self._fixed_height + SET_ROWS[0] * len(states) + LEAST_BELIEF)
+        self.setMinimumHeight(self._fixed_height + SET_ROWS[0] * states + LEAST_BELIEF)
         self.setAccessibleName("Belief, uncertainty set and ground truth")
+
+    def draw(self, snapshot: Snapshot) -> None:
+        self.show_estimates(snapshot.estimates, snapshot.truth, snapshot.labels, snapshot.covered)
+        self.show_diary(snapshot.diary)
 
     def show_estimates(
         self,
@@ -134,10 +201,10 @@ class BeliefLanes(Canvas):
         """
         pixel_s = self.belief.view.x_per_pixel
         left, right = cells(estimates.time_s, self.profile.cell_s, pixel_s)
-        self._show_belief(estimates, left, right)
-        self._show_sets(estimates, left, right)
+        self.stacks.set(estimates, left, right)
+        self.members.set(estimates, left, right)
         self._show_truth(estimates, truth, labels, left, right)
-        self._show_unknown(estimates, covered, left, right)
+        self._show_unanalysed(covered)
         if not self._compact:
             kind = "smoothed posterior" if estimates.smoothed else "posterior"
             self.belief.note.set(f"{kind}; the faint strip is the prior")
@@ -157,27 +224,6 @@ class BeliefLanes(Canvas):
             row = int(0.45 * (self.height() - self._fixed_height) / states)
             self.sets.fix_height(states * min(max(row, SET_ROWS[0]), SET_ROWS[1]))
         super().resizeEvent(event)
-
-    def _show_belief(self, estimates: Estimates, left: np.ndarray, right: np.ndarray) -> None:
-        good = estimates.flag == Flag.NONE
-        split = left + PRIOR_SHARE * (right - left)
-        for stack, shares, start, stop in (
-            (self.priors, estimates.prior, left, split),
-            (self.posteriors, estimates.belief, split, right),
-        ):
-            tops = shares.cumsum(axis=1)
-            for bars, share, top in zip(stack, shares.T, tops.T, strict=True):
-                seen = good & (share > LEAST_SHARE)
-                bars.set(start[seen], stop[seen], (top - share)[seen], top[seen])
-
-    def _show_sets(self, estimates: Estimates, left: np.ndarray, right: np.ndarray) -> None:
-        good = estimates.flag == Flag.NONE
-        for state, member in enumerate(estimates.sets.T & good):
-            self.members[state].set(left[member], right[member], state + INSET, state + 1 - INSET)
-        doubted = np.flatnonzero(~good & (estimates.flag != Flag.IDLE))
-        rows = np.repeat(doubted, len(self.members))
-        states = np.tile(np.arange(len(self.members)), len(doubted))
-        self.doubted.set(left[rows], right[rows], states + INSET, states + 1 - INSET)
 
     def _show_truth(
         self,
@@ -200,28 +246,8 @@ class BeliefLanes(Canvas):
         words = [] if labels else ["This recording has no labels"]
         self.unlabelled.set(sum(view.x_range) / 2, 1.5, words)
 
-    def _show_unknown(
-        self, estimates: Estimates, covered: np.ndarray | None, left: np.ndarray, right: np.ndarray
-    ) -> None:
-        """Hatch and name the stretches that are flagged, and those that have not been analysed."""
-        first, last = runs_of((estimates.flag != Flag.NONE) & (estimates.flag != Flag.IDLE))
-        self.flagged.set(left[first], right[last])
-        stretches = []
-        for flag in set(estimates.flag.tolist()) - {Flag.NONE}:
-            first, last = runs_of(estimates.flag == flag)
-            word = Flag(flag).word
-            stretches += [(*ends, word) for ends in zip(left[first], right[last], strict=True)]
-
-        start_s, stop_s = self.belief.view.x_range
-        gaps = np.empty((0, 2))
-        if covered is not None:
-            edges = np.concatenate([[0], np.ravel(covered), [np.inf]])
-            gaps = edges.clip(start_s, stop_s).reshape(-1, 2)
-            gaps = gaps[gaps[:, 1] > gaps[:, 0]]
-        for bars, rows in zip(self.unanalysed, (1, len(self.members), 1), strict=True):
-            bars.set(gaps[:, 0], gaps[:, 1], 0, rows)
-        stretches += [(start, stop, "not analysed") for start, stop in gaps]
-
-        ends = np.array([each[:2] for each in stretches]).reshape(-1, 2).clip(start_s, stop_s)
-        words = [word for _, _, word in stretches]
-        self.words.set(ends.mean(axis=1), 0.5, words, room=ends[:, 1] - ends[:, 0])
+    def _show_unanalysed(self, covered: np.ndarray | None) -> None:
+        start, stop = uncovered(covered, *self.belief.view.x_range).T
+        for plot, bars in zip(self.plots, self.unanalysed, strict=True):
+            bars.set(start, stop, *plot.view.viewRange()[1])
+        self.words.set((start + stop) / 2, 0.5, ["not analysed"] * len(start), room=stop - start)

@@ -1,10 +1,10 @@
 """The widget that holds plots, and the plots and axes in it, all in the theme's colours."""
 
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, Qt
+from PySide6.QtCore import QEvent, QSize, Qt
 from PySide6.QtWidgets import QGraphicsItem, QGraphicsScene
 
 from .items import NO_PEN, ink_pen
@@ -53,7 +53,8 @@ class Plot(pg.PlotItem):
     """A View with its axes. Given a `title`, even "", it has a heading with a `note` at the right.
 
     `left` and `bottom` are its axes. There is no bottom axis unless one is given, and no left one
-    with a `gutter` of 0. `ground` is the colour behind the data.
+    with a `gutter` of 0. `ground` is the colour behind the data. `moves` names the axes that the
+    user can zoom and pan, which for a table are none.
     """
 
     def __init__(
@@ -62,8 +63,10 @@ class Plot(pg.PlotItem):
         bottom: Axis | None = None,
         gutter: int = GUTTER,
         ground: Ink | None = "window",
+        moves: Literal["", "x", "xy"] = "x",
     ) -> None:
         view = View(ground)
+        view.setMouseEnabled(x="x" in moves, y="y" in moves)
         left = Axis("left")
         axes = {"left": left, "bottom": bottom} if bottom else {"left": left}
         super().__init__(viewBox=view, axisItems=axes, enableMenu=False)
@@ -94,6 +97,11 @@ class Plot(pg.PlotItem):
         self.view.set_range(y=(0, len(names)))
         self.left.setTicks([[(row + 0.5, name) for row, name in enumerate(names)]])
 
+    def keep_shape(self) -> None:
+        """For pictures: a unit is as wide as it is high, and y runs down."""
+        self.view.invertY()
+        self.view.setAspectLocked()
+
     def fix_height(self, view_height: float) -> None:
         """So many pixels for the data, besides the heading and the axis."""
         heading = self.layout.getContentsMargins()[1]
@@ -106,6 +114,8 @@ class Plot(pg.PlotItem):
 class Canvas(pg.GraphicsLayoutWidget):
     """A widget of plots. When the theme changes, every item that has a `restyle` is restyled."""
 
+    ground: Ink = "panel"
+
     def __init__(self) -> None:
         super().__init__()
         self.plots: list[Plot] = []
@@ -116,7 +126,7 @@ class Canvas(pg.GraphicsLayoutWidget):
         self.scene().setItemIndexMethod(QGraphicsScene.ItemIndexMethod.NoIndex)
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setBackground(ink_colour("panel"))
+        self.setBackground(ink_colour(self.ground))
         self._theme = theme()
 
     def add_plot(self, plot: Plot, row: int | None = None, column: int = 0) -> Plot:
@@ -126,10 +136,14 @@ class Canvas(pg.GraphicsLayoutWidget):
         return plot
 
     def restyle(self) -> None:
-        self.setBackground(ink_colour("panel"))
+        self.setBackground(ink_colour(self.ground))
         for item in self.scene().items():
             if hasattr(item, "restyle"):
                 item.restyle()
+
+    def sizeHint(self) -> QSize:
+        """Qt's own is the size of the scene, which follows the widget and so could only grow."""
+        return self.minimumSize()
 
     def changeEvent(self, event: QEvent) -> None:
         """Qt sends a change of style to every widget when the application's sheet is set."""

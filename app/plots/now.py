@@ -1,35 +1,95 @@
 """The latest estimate: belief bars, uncertainty set and truth, side by side."""
 
-from PySide6.QtCore import QLineF, QRectF, Qt
-from PySide6.QtGui import QPainter
+import numpy as np
 
 from beliefscope.app.formats import probability
 from beliefscope.core.inference.tables import Flag
 from beliefscope.core.session.domains import Profile
 from beliefscope.core.session.player.snapshot import Snapshot
 
-from .drawing import CENTRE, RIGHT, write
-from .painted import Painted
-from .theme import ON_STATE, colour, state_colour, theme
+from .belief import StateCells
+from .canvas import HEADING, INDENT, MARGIN, Plot
+from .items import Bars, Curve, joined
+from .panel import Panel
+from .shares import Shares
+from .text import Caption
 
-HEADLINE, HEADER, NAMES, COLUMN = 32, 18, 124, 46
+HEADLINE = 32  # pixels
+COLUMN = 52
+ROWS = 19, 32  # the least and the most for a state
+CHIP_INSET = 0.16  # of a column's width
 
 
-class NowPanel(Painted):
+class NowPanel(Panel):
     def __init__(self, profile: Profile) -> None:
-        super().__init__(profile)
-        self.setMinimumSize(350, HEADLINE + HEADER + 19 * len(profile.states) + 6)
+        super().__init__()
+        self.profile = profile
+        states = len(profile.states)
+        self.ci.setContentsMargins(0, HEADLINE, MARGIN, 4)
+        self._headline = Caption(self.ci, "text", bold=True, anchor=(0, 0.5), size=1.35)
+        self._headline.place(INDENT, HEADLINE / 2)
+
+        bars = self.add_plot(Plot("", ground=None, moves=""))
+        bars.name_rows(profile.titles)
+        bars.left.ink = "text"
+        bars.note.set("Belief")
+        self.shares = Shares(bars, states)
+        self.priors = bars.add(Curve(opacity=0.75))
+
+        chips = self.add_plot(Plot("", gutter=0, ground=None, moves=""), row=0, column=1)
+        chips.name_rows(profile.titles)
+        chips.view.set_range(x=(0, 2))
+        chips.setFixedWidth(2 * COLUMN)
+        self._rows, self._columns = np.divmod(np.arange(2 * states), 2)
+        self._edges = self._columns + CHIP_INSET, self._columns + 1 - CHIP_INSET
+        chips.add(Bars("line", 0.5)).set(*self._edges, self._rows + 0.06, self._rows + 0.94)
+        self.chips = StateCells(chips, profile.letters)
+        self._titles = [Caption(chips, anchor=(0.5, 0.5)) for _ in range(2)]
+        for column, title in enumerate(self._titles):
+            title.place((column + 0.5) * COLUMN, HEADING / 2)
+        self._titles[0].set("Set")
+
+        for plot in self.plots:
+            plot.setMaximumHeight(HEADING + ROWS[1] * states)
+        self.restyle()
+        self.setMinimumSize(350, HEADLINE + HEADING + ROWS[0] * states + 4)
         self.setToolTip("The tick on each bar is the prior")
+        self.setAccessibleName("The latest estimate")
 
     @property
     def headline(self) -> str:
-        if not self.snapshot:
+        if not self.shown:
             return ""
-        if excuse := self._excuse(self.snapshot):
+        if excuse := self._excuse(self.shown):
             return excuse
-        state = self.snapshot.estimates.state[-1]
-        belief = self.snapshot.estimates.belief[-1, state]
-        return f"{self.profile.titles[state]}  {probability(belief)}"
+        latest = self.shown.estimates[-1:]
+        state = latest.state[0]
+        return f"{self.profile.titles[state]}  {probability(latest.belief[0, state])}"
+
+    def summary(self, snapshot: Snapshot) -> object:
+        latest = snapshot.estimates[-1:]
+        truth = snapshot.truth[-1:].tolist(), not snapshot.labels
+        return self._excuse(snapshot), latest.log_belief.tobytes(), latest.threshold, truth
+
+    def draw(self, snapshot: Snapshot) -> None:
+        excuse = self._excuse(snapshot)
+        latest = snapshot.estimates[-1:]
+        self._headline.set(self.headline, "warning" if excuse else "text")
+        self._titles[1].set("Truth" if snapshot.labels else "No labels")
+
+        states = np.arange(len(self.profile.states))
+        unknown = np.full(len(states), np.nan)
+        self.shares.set((unknown if excuse else latest.belief[0])[:, None], states[:, None])
+        prior = (unknown if excuse else latest.prior[0]) * self.shares.length
+        self.priors.set(prior.repeat(3), joined(states[:, None] + [0.14, 0.86]), antialias=False)
+
+        lit = np.zeros(len(self._rows), bool)
+        current = len(latest) and not snapshot.silence and not snapshot.warming_up
+        if current and latest.flag[0] != Flag.IDLE:
+            lit = np.column_stack([latest.sets[0], states == snapshot.truth[-1]]).ravel()
+        left, right = self._edges
+        rows = self._rows[lit]
+        self.chips.set(left[lit], right[lit], rows, rows, np.zeros(len(rows), bool))
 
     def _excuse(self, snapshot: Snapshot) -> str:
         """Why there is no belief to show, if there is none."""
@@ -43,60 +103,3 @@ class NowPanel(Painted):
         if flag == Flag.IDLE:
             return self.profile.idle
         return f"{flag.word.capitalize()}: not classified" if flag else ""
-
-    def _content(self, snapshot: Snapshot) -> object:
-        latest = snapshot.estimates[-1:]
-        return (
-            self._excuse(snapshot),
-            latest.log_belief.tobytes(),
-            latest.threshold,
-            snapshot.truth[-1:].tolist(),
-            not snapshot.labels,
-        )
-
-    def _paint(self, painter: QPainter, snapshot: Snapshot) -> None:
-        excuse, latest = self._excuse(snapshot), snapshot.estimates[-1:]
-        holds = len(latest) and not snapshot.silence and not snapshot.warming_up
-        holds = holds and latest.flag[0] != Flag.IDLE
-        small, large = painter.font(), painter.font()
-        large.setPointSizeF(small.pointSizeF() * (1.3 if excuse else 1.5))
-        painter.setFont(large)
-        shade = theme().warning if excuse else theme().text
-        write(painter, QRectF(10, 0, self.width(), HEADLINE), self.headline, shade, bold=True)
-        painter.setFont(small)
-
-        set_x = self.width() - 2 * COLUMN - 6
-        bar_width = set_x - NAMES - 44
-        truth_title = "Truth" if snapshot.labels else "No labels"
-        write(painter, QRectF(NAMES, HEADLINE, 80, HEADER), "Belief", theme().muted)
-        write(painter, QRectF(set_x, HEADLINE, COLUMN, HEADER), "Set", theme().muted, CENTRE)
-        box = QRectF(set_x + COLUMN - 10, HEADLINE, COLUMN + 16, HEADER)
-        write(painter, box, truth_title, theme().muted, CENTRE)
-
-        height = min((self.height() - HEADLINE - HEADER - 6) / len(self.profile.states), 32)
-        for state, title in enumerate(self.profile.titles):
-            top = HEADLINE + HEADER + state * height
-            write(painter, QRectF(10, top, NAMES, height), title, theme().text)
-            track = QRectF(NAMES, top + 0.22 * height, bar_width, 0.56 * height)
-            painter.fillRect(track, colour(theme().line, 0.5))
-            if not excuse:
-                belief, prior = latest.belief[0, state], latest.prior[0, state]
-                painter.fillRect(
-                    track.adjusted(0, 0, (belief - 1) * bar_width, 0), state_colour(state)
-                )
-                painter.setPen(colour(theme().text, 0.75))
-                x = track.left() + prior * bar_width
-                painter.drawLine(QLineF(x, track.top() - 2, x, track.bottom() + 2))
-                box = QRectF(track.right(), top, 42, height)
-                write(painter, box, probability(belief), theme().text, RIGHT)
-            lit = (holds and latest.sets[0, state], holds and snapshot.truth[-1] == state)
-            for column, is_lit in enumerate(lit):
-                box = QRectF(set_x + column * COLUMN + 7, top + 2, COLUMN - 14, height - 4)
-                self._chip(painter, box, state, bool(is_lit))
-
-    def _chip(self, painter: QPainter, box: QRectF, state: int, lit: bool) -> None:
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(state_colour(state) if lit else colour(theme().line, 0.5))
-        painter.drawRoundedRect(box, 3, 3)
-        if lit:
-            write(painter, box, self.profile.letters[state], ON_STATE, CENTRE, bold=True)

@@ -25,7 +25,7 @@ class Caption(QGraphicsSimpleTextItem):
     """Text at a fixed place, in its parent's pixels.
 
     `anchor` is the point of the text that lies at that place: (0, 0) is its top left corner, and
-    (1, 1) its bottom right.
+    (1, 1) its bottom right. `size` is a multiple of the usual.
     """
 
     def __init__(
@@ -34,17 +34,23 @@ class Caption(QGraphicsSimpleTextItem):
         ink: Ink = "muted",
         bold: bool = False,
         anchor: tuple[float, float] = (0, 0),
+        size: float = 1.0,
     ) -> None:
         super().__init__(parent)
         self.ink = ink
         self._anchor = anchor
         self._place = QPointF()
-        self.setFont(_font(bold))
+        font = _font(bold)
+        font.setPointSizeF(size * font.pointSizeF())
+        self.setFont(font)
         self.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
         self.setZValue(1)
         self.restyle()
 
-    def set(self, text: str) -> None:
+    def set(self, text: str, ink: Ink | None = None) -> None:
+        if ink is not None and ink != self.ink:
+            self.ink = ink
+            self.restyle()
         if text != self.text():
             self.setText(text)
             self.place(self._place.x(), self._place.y())

@@ -28,6 +28,7 @@ class View(pg.ViewBox):
     reset = Signal()
     hovered = Signal(object)  # a QPointF in data coordinates, or None
     picked = Signal(QPointF)
+    dragged = Signal(QPointF)  # where the pointer has got to, in a view that cannot move
     selected = Signal(float, float, bool)  # the lower x, the higher, and whether the drag is over
     measured = Signal(QPointF, QPointF, bool)  # from, to, and whether the drag is over
 
@@ -108,6 +109,8 @@ class View(pg.ViewBox):
             self.measured.emit(start, stop, event.isFinish())
         elif any(self.mouseEnabled()):
             self._move(self._dragged_from.translated(start - stop))
+        else:
+            self.dragged.emit(stop)
 
     def mouseClickEvent(self, event: Any) -> None:
         if event.button() == Qt.MouseButton.LeftButton:

@@ -1,32 +1,60 @@
 """Why one observation got its belief: each state's reconstruction, prior and likelihood."""
 
-import numpy as np
-from PySide6.QtCore import QRectF
-from PySide6.QtGui import QPainter
+from collections.abc import Sequence
+from functools import partial
 
-from beliefscope.app.formats import moment, probability
+import numpy as np
+
+from beliefscope.app.formats import moment
 from beliefscope.core.inference.tables import Flag
 from beliefscope.core.session.domains import Profile
 from beliefscope.core.session.player.snapshot import Snapshot
 
-from .drawing import RIGHT, write
-from .painted import Painted
-from .theme import colour, state_colour, theme
-from .timeplot import GUTTER, MARGIN
+from .canvas import GUTTER, HEADING, INDENT, Plot
+from .panel import Panel
+from .pictures import SIGNED, Colours, Image, mosaic, shades
+from .shares import Shares
+from .text import Caption, Texts
+from .view import View
 
-LINE = 16
+LINE = 16  # pixels
 TERMS = ("Prior", "× Likelihood", "= Posterior")
 
 
-class WhyPanel(Painted):
-    """Follows the selected observation while it is on screen, then keeps its last account."""
+class WhyPanel(Panel):
+    """Follows the selected observation while it is on screen, then keeps its last account.
+
+    `accounts` has a plot for each state, and they zoom together. A domain adds its items to them.
+    """
 
     def __init__(self, profile: Profile) -> None:
-        super().__init__(profile)
+        super().__init__()
+        self.profile = profile
         self.selected_s: float | None = None
         self.row = -1
-        self.setMinimumHeight(LINE * 5 + 56)
+        side_by_side = self.ci.addLayout(0, 0)
+        side_by_side.setContentsMargins(GUTTER, 0, 0, 2)
+        side_by_side.setSpacing(6)
+        self.accounts = [Plot("", gutter=0, moves="xy") for _ in profile.states]
+        for state, plot in enumerate(self.accounts):
+            side_by_side.addItem(plot, 0, state)
+            side_by_side.layout.setColumnPreferredWidth(state, 0)
+            plot.title.place(0, HEADING / 2)
+            plot.view.moved.connect(partial(self._move_all, plot.view))
+            plot.view.reset.connect(partial(self._move_all, plot.view))
+        terms = self.add_plot(Plot(ground=None, moves=""), row=1)
+        terms.name_rows(TERMS)
+        terms.fix_height(len(TERMS) * LINE)
+        self.shares = Shares(terms, len(profile.states))
+
+        self.time = Caption(self.ci, "text", bold=True)
+        self.label = Caption(self.ci)
+        self.caveat = Caption(self.ci, "warning")
+        for line, caption in enumerate((self.time, self.label, self.caveat)):
+            caption.place(INDENT, 2 + line * LINE)
+        self.setMinimumHeight(len(TERMS) * LINE + HEADING + 48)
         self.setToolTip("Likelihoods cover both shape and context, and are scaled to sum to 100%")
+        self.setAccessibleName("Why")
 
     def select(self, snapshot: Snapshot, time_s: float) -> bool:
         """Explain the observation nearest to `time_s`, if one is near."""
@@ -35,6 +63,38 @@ class WhyPanel(Painted):
     def display(self, snapshot: Snapshot) -> None:
         if self.selected_s is not None:
             self._find(snapshot, self.selected_s, self.profile.match_s)
+
+    def summary(self, snapshot: Snapshot) -> object:
+        drawn = snapshot.reconstructions
+        observed = drawn.observed[self.row].tobytes() if drawn else b""
+        belief = snapshot.estimates.log_belief[self.row].tobytes()
+        return self.selected_s, belief, observed, snapshot.truth[self.row]
+
+    def draw(self, snapshot: Snapshot) -> None:
+        estimates = snapshot.estimates
+        row = self.row
+        flag = Flag(estimates.flag[row])
+        truth = snapshot.truth[row]
+        self.time.set(f"At {moment(estimates.time_s[row], self.profile.match_s / 2)}")
+        self.label.set(f"Label: {self.profile.states[truth]}" if truth >= 0 else "No label")
+
+        terms = np.array([estimates.prior[row], estimates.likelihood[row], estimates.belief[row]])
+        self.shares.set(np.where(flag, np.nan, terms), np.arange(len(self.accounts)))
+
+        drawn = snapshot.reconstructions
+        ready = drawn is not None and bool(np.isfinite(drawn.by_state[row]).all())
+        if drawn and ready:
+            self.draw_accounts(drawn.observed[row], drawn.by_state[row])
+        waiting = "" if ready else "Nothing to draw yet"
+        self.caveat.set(f"Flagged {flag.word}" if flag else waiting)
+        for state, plot in enumerate(self.accounts):
+            title = f"{self.profile.letters[state]}  {self.profile.titles[state]}"
+            plot.title.set(title, "text" if state == estimates.state[row] else "muted")
+            plot.view.setOpacity(1 if ready else 0)
+
+    def draw_accounts(self, observed: np.ndarray, accounts: np.ndarray) -> None:
+        """The (D,) observation, and each state's account of it."""
+        raise NotImplementedError
 
     def _find(self, snapshot: Snapshot, time_s: float, within_s: float) -> bool:
         distance = np.abs(snapshot.estimates.time_s - time_s)
@@ -45,55 +105,44 @@ class WhyPanel(Painted):
         super().display(snapshot)
         return True
 
-    def _content(self, snapshot: Snapshot) -> object:
-        seen = snapshot.reconstructions.observed[self.row].tobytes(), snapshot.truth[self.row]
-        return self.selected_s, snapshot.estimates.log_belief[self.row].tobytes(), seen
+    def _move_all(self, moved: View) -> None:
+        for plot in self.accounts:
+            plot.view.at_home = moved.at_home
+            if plot.view is not moved:
+                plot.view.set_range(*moved.viewRange())
 
-    def _paint(self, painter: QPainter, snapshot: Snapshot) -> None:
-        estimates, row, titles = snapshot.estimates, self.row, self.profile.titles
-        observed = snapshot.reconstructions.observed[row]
-        accounts = snapshot.reconstructions.by_state[row]
-        flag, truth = Flag(estimates.flag[row]), snapshot.truth[row]
-        terms = np.array([estimates.prior[row], estimates.likelihood[row], estimates.belief[row]])
-        foot = self.height() - len(TERMS) * LINE - 4
-        about = [
-            f"At {moment(estimates.time_s[row], self.profile.match_s / 2)}",
-            f"Label: {self.profile.states[truth]}" if truth >= 0 else "No label",
-            f"Flagged {flag.word}" if flag else "",
-        ]
-        for line, text in enumerate(about):
-            shade = (theme().text, theme().muted, theme().warning)[line]
-            write(painter, QRectF(10, line * LINE, GUTTER, LINE), text, shade, bold=line == 0)
-        for line, term in enumerate(TERMS):
-            write(
-                painter, QRectF(0, foot + line * LINE, GUTTER - 7, LINE), term, theme().muted, RIGHT
-            )
 
-        width = (self.width() - GUTTER - MARGIN + 6) / len(titles)
-        for state, title in enumerate(titles):
-            left, chosen = GUTTER + state * width, state == estimates.state[row]
-            heading = f"{self.profile.letters[state]}  {title}"
-            write(painter, QRectF(left, 0, width, LINE), heading, theme().text, bold=bool(chosen))
-            plot = QRectF(left, LINE + 2, width - 6, foot - LINE - 4)
-            painter.fillRect(plot, colour(theme().window, 0.6))
-            if np.isfinite(observed).all():
-                self._picture(painter, plot, observed, accounts, state)
-            for line, share in enumerate(terms[:, state] if not flag else []):
-                bar = QRectF(left, foot + line * LINE + 4, max(width - 50, 1), LINE - 8)
-                painter.fillRect(bar, colour(theme().line, 0.5))
-                painter.fillRect(
-                    bar.adjusted(0, 0, (share - 1) * bar.width(), 0), state_colour(state)
-                )
-                box = QRectF(bar.right(), foot + line * LINE, 42, LINE)
-                write(painter, box, probability(share), theme().text, RIGHT)
+class PictureWhy(WhyPanel):
+    """Each state's account of each of an observation's pictures, and what that leaves over."""
 
-    def _picture(
-        self,
-        painter: QPainter,
-        plot: QRectF,
-        observed: np.ndarray,
-        accounts: np.ndarray,
-        state: int,
+    def __init__(
+        self, profile: Profile, colours: Colours, shape: tuple[int, int], names: Sequence[str]
     ) -> None:
-        """Draw the observation and one state's account of it."""
-        raise NotImplementedError
+        """`shape` is that of one picture. An observation may lack the last of those named."""
+        super().__init__(profile)
+        self._shape = shape
+        self._titles = [title for name in names for title in (name, "residual")]
+        self._items = []
+        for plot in self.accounts:
+            plot.keep_shape()
+            account = plot.add(Image(colours))
+            residual = plot.add(Image(SIGNED))
+            self._items.append((account, residual, plot.add(Texts(anchor=(0.5, 0)))))
+
+    def draw_accounts(self, observed: np.ndarray, accounts: np.ndarray) -> None:
+        seen = observed.reshape(1, -1, *self._shape)
+        brightest = np.maximum(seen.max(axis=(2, 3), keepdims=True), 0.05)
+        height, width = self._shape
+        titles = self._titles[: 2 * seen.shape[1]]
+        pitch = width + 2
+        for plot, items, values in zip(self.accounts, self._items, accounts, strict=True):
+            account, residual, captions = items
+            values = values.reshape(seen.shape)
+            # Each is spread out, to leave room for the other's pictures between its own.
+            spread = partial(mosaic, across=pitch - width // 2)
+            account.set(shades(spread(values / brightest), 0, 1))
+            residual.set(shades(spread((seen - values) / brightest), -0.5, 0.5))
+            account.setX(-pitch / 2)
+            residual.setX(pitch / 2)
+            captions.set((np.arange(len(titles)) + 0.5) * pitch, height + 1, titles, room=pitch)
+            plot.view.set_home((0, len(titles) * pitch), (0, 1.45 * height))

@@ -1,6 +1,7 @@
 """One recording's tab: its panels, and the worker that feeds them."""
 
 import gc
+import math
 import time
 from dataclasses import replace
 from functools import partial
@@ -10,11 +11,11 @@ from typing import Any
 from PySide6.QtCore import QSettings, Qt, QTimer, Signal
 from PySide6.QtGui import QAction, QShortcut
 
-from beliefscope.app.plots.lanes import Lanes
+from beliefscope.app.plots.belief import BeliefLanes
+from beliefscope.app.plots.clock import ClockLink
 from beliefscope.app.plots.now import NowPanel
 from beliefscope.app.plots.score import ScorePanel
 from beliefscope.app.plots.sliders import FilterPanel, NoisePanel
-from beliefscope.app.plots.timeplot import TimePlot
 from beliefscope.core.session.player.snapshot import Snapshot
 
 from .lab.lab import Lab
@@ -27,7 +28,7 @@ from .transport import Transport
 from .views import Place, Views
 from .worker import Controls, Opened, Published, Worker
 
-ZOOMS = (0.25, 0.5, 1, 2, 4, 8)  # of the domain's usual span
+ZOOMS = 0.25, 8  # the least and the most of the domain's usual span
 
 
 class Monitor(Tab):
@@ -40,6 +41,7 @@ class Monitor(Tab):
     review_wanted = Signal()
     worker: Worker
     views: Views
+    link: ClockLink
     transport: Transport
 
     def __init__(self, controls: Controls, memory: QSettings | None) -> None:
@@ -49,7 +51,6 @@ class Monitor(Tab):
         self.recording: Opened | None = None
         self.console: Console | None = None
         self.lab: Lab | None = None
-        self._plots: list[TimePlot] = []
         self._frames, self.renewed_at, self._stale = 0, time.monotonic(), ""
         self._halted = False  # by an error, until the worker answers again
         self.shown: Published | None = None
@@ -118,11 +119,14 @@ class Monitor(Tab):
             self._frames += 1  # while it plays, the side panels take turns
             sides = sides[self._frames % 4 :: 4] + [self.now] * latest.snapshot.present
         self.shown, self._halted = latest, False
-        self.views.display(latest.snapshot)
-        for panel in (self.lanes, *sides):
-            panel.display(self._freshest(latest.snapshot) if panel is self.now else latest.snapshot)
-        if self.lab:
-            self.lab.display(latest)
+        snapshot = latest.snapshot
+        self.link.follow(snapshot.position_s, snapshot.span_s, self.controls.playing, self.settled)
+        if not (self.link.held and snapshot.warming_up):  # or a drag would make them flicker
+            self.views.display(snapshot)
+            for panel in (self.lanes, *sides):
+                panel.display(self._freshest(snapshot) if panel is self.now else snapshot)
+            if self.lab:
+                self.lab.display(latest)
         self.status.display(latest, self.controls)
         if latest.snapshot.finished and self.settled:
             self.transport.set_playing(False)
@@ -136,8 +140,7 @@ class Monitor(Tab):
 
     def show_moment(self, time_s: float) -> None:
         """Pause with that moment a little left of the middle."""
-        self.transport.set_playing(False)
-        self._seek(time_s + 0.6 * self._span_s)
+        self._pause_at(time_s + 0.6 * self._span_s)
 
     def go_live(self) -> None:
         self.transport.set_playing(True)
@@ -173,17 +176,15 @@ class Monitor(Tab):
         self.recording = recording
         self.status.describe(info, profile.caveat)
         if again:  # another channel, or another version of the recording
-            self.views.info = info
-            for plot in self.views.time_plots:
-                plot.info = info
+            self.views.describe(info)
             return
         if recording.settings:
             self.change(settings=recording.settings)
-        self.lanes, self.now, self.score = (
-            Lanes(profile, info),
-            NowPanel(profile),
-            ScorePanel(profile),
-        )
+        self.link = ClockLink(profile.span_s, ZOOMS, self)
+        self.link.end_at(math.inf if info.live else info.duration_s)
+        self.lanes = BeliefLanes(profile)
+        self.now = NowPanel(profile)
+        self.score = ScorePanel(profile)
         self.noise = NoisePanel(profile, info, self.controls.noise)
         self.filter = FilterPanel(self.controls.settings)
         self.transport = Transport(info, profile.noun, profile.cell_s, profile.pace)
@@ -231,15 +232,18 @@ class Monitor(Tab):
         self.transport.timeline.spanned.connect(self.views.mark_span)
         self.noise.changed.connect(self._read_panels)
         self.filter.changed.connect(self._read_panels)
-        for plot in (self.lanes, *self.views.time_plots):
-            self.link(plot)
+        self.link.add(self.lanes, *self.views.time_plots)
+        self.link.sought.connect(self._pause_at)
+        self.link.zoomed.connect(self._zoom)
+        self.link.picked.connect(self.explain)
+        self.link.spanned.connect(self.views.mark_span)
         for key, action in {
             "PgUp": lambda: self._turn(-1),
             "PgDown": lambda: self._turn(1),
             "Home": self._to_start,
             "End": self.go_live if self.console else lambda: self._seek(float("inf")),
-            "+": lambda: self._zoom(True),
-            "-": lambda: self._zoom(False),
+            "+": lambda: self.link.magnify(2),
+            "-": lambda: self.link.magnify(0.5),
             "[": lambda: self.transport.shift_speed(-1),
             "]": lambda: self.transport.shift_speed(1),
             "Esc": self.docks["why"].hide,
@@ -247,20 +251,12 @@ class Monitor(Tab):
             QShortcut(key, self).activated.connect(action)
         self.docks["why"].visibilityChanged.connect(self._unselect)
 
-    def link(self, plot: TimePlot) -> None:
-        """It shares the cursor, the selection and the zoom."""
-        self._plots.append(plot)
-        plot.hovered.connect(self._hover)
-        plot.picked.connect(self.explain)
-        plot.zoomed.connect(self._zoom)
-        plot.spanned.connect(self.views.mark_span)
-
     def explain(self, time_s: float) -> None:
         if self.snapshot and self.why.select(self.snapshot, time_s):
             self.transport.set_playing(False)
             self.docks["why"].show()
             self.docks["why"].raise_()
-            self._hover(None)
+            self._mark_selected()
 
     @property
     def _span_s(self) -> float:
@@ -307,23 +303,22 @@ class Monitor(Tab):
         if self.snapshot:
             self._seek(self.snapshot.position_s + pages * self._span_s)
 
-    def _zoom(self, inwards: bool) -> None:
-        assert self.recording
-        usual_s = self.recording.profile.span_s
-        zoom = round(self._span_s / usual_s * (0.5 if inwards else 2), 3)
-        if zoom in ZOOMS:
-            self.change(span_s=zoom * usual_s)
+    def _pause_at(self, position_s: float) -> None:
+        self.transport.set_playing(False)
+        self._seek(position_s)
 
-    def _hover(self, time_s: float | None) -> None:
-        for plot in self._plots:
-            plot.mark(time_s, self.why.selected_s)
+    def _zoom(self, span_s: float) -> None:
+        self.change(span_s=span_s)
+
+    def _mark_selected(self) -> None:
+        self.link.mark(self.why.selected_s)
         if self.lab:
             self.lab.ask()
 
     def _unselect(self) -> None:
         if self.docks["why"].isHidden():
             self.why.selected_s = None
-            self._hover(None)
+            self._mark_selected()
 
     def _freshest(self, snapshot: Snapshot) -> Snapshot:
         return replace(snapshot, silence=self._stale) if self._stale else snapshot

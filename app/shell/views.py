@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import importlib
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QObject, QRectF, QSettings
-from PySide6.QtGui import QAction, QPainter
+from PySide6.QtCore import QObject, QSettings
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
-from beliefscope.app.plots.timeplot import TimePlot
+from beliefscope.app.plots.canvas import Plot
+from beliefscope.app.plots.panel import Panel
 from beliefscope.app.plots.why import WhyPanel
-from beliefscope.core.io.source import Source
+from beliefscope.core.io.source import Source, SourceInfo
 from beliefscope.core.session.domains import DOMAINS
 from beliefscope.core.session.player.snapshot import Snapshot
 
@@ -37,7 +39,7 @@ class Place(NamedTuple):
 class Views(QObject):
     why: WhyPanel
     why_behind = ""  # the dock that it shares a place with, if any
-    time_plots: list[TimePlot]  # those that share the lanes' time axis
+    time_plots: list[Panel]  # those that share the lanes' time axis
     places: list[Place]  # the first goes above the lanes, and the rest below them
     compared = ("gbf", "nn-clean", "nn")  # at first
     aspect = 1.0  # a sketch's width over its height
@@ -69,10 +71,12 @@ class Views(QObject):
         for plot in self.time_plots:
             plot.display(snapshot)
 
-    def sketch(
-        self, painter: QPainter, box: QRectF, values: np.ndarray, among: np.ndarray, state: int
-    ) -> None:
-        """One observation, small, on a scale that suits all those that it is `among`."""
+    def describe(self, info: SourceInfo) -> None:
+        """Another channel, or another version of the recording, has been opened."""
+        self.info = info
+
+    def sketcher(self, plot: Plot) -> Callable[[np.ndarray], None]:
+        """What draws (states, columns, D) observations in that plot, each in a unit square."""
         raise NotImplementedError
 
     def catch_up(self) -> None:

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QPushButton, QWidget
+from PySide6.QtCore import QPointF, Qt, Signal
+from PySide6.QtWidgets import QCheckBox, QComboBox, QPushButton, QVBoxLayout
 
-from beliefscope.app.plots.drawing import pen, stroke
+from beliefscope.app.plots.canvas import MARGIN, Plot
+from beliefscope.app.plots.items import Bars, Curve, joined
+from beliefscope.app.plots.panel import Panel
 from beliefscope.app.plots.sliders import Form, ValueSlider
-from beliefscope.app.plots.theme import colour, state_colour, theme
 from beliefscope.core.inference.settings import STRUCTURE_METHODS
 from beliefscope.core.structures.record import Channel
 from beliefscope.core.structures.scene import PlaybackSettings, Scene
@@ -20,7 +20,7 @@ from .lanes import title_of
 LEFT, ROW, SAMPLES = 118, 17, 200  # pixels; and how much of the trace is shown
 
 
-class SensorList(QWidget):
+class SensorList(Panel):
     """A switch and a trace for each. A click on a trace chooses the one that the lanes follow."""
 
     changed = Signal()
@@ -28,64 +28,50 @@ class SensorList(QWidget):
     def __init__(self, responses: Sequence[Channel]) -> None:
         super().__init__()
         self.chosen = 0
-        self._scene: Scene | None = None
         self.switches = [QCheckBox(title_of(name)) for name, _ in responses]
-        grid = QGridLayout(self)
-        grid.setContentsMargins(10, 0, 0, 0)
-        grid.setSpacing(0)
-        grid.setColumnStretch(1, 1)
-        for row, switch in enumerate(self.switches):
+        column = QVBoxLayout(self)
+        column.setContentsMargins(10, 0, 0, 0)
+        column.setSpacing(0)
+        for switch in self.switches:
             switch.setChecked(True)
             switch.setFixedSize(LEFT - 10, ROW)
             switch.setFocusPolicy(Qt.FocusPolicy.TabFocus)
             switch.setToolTip("Off, the filter does without this sensor")
             switch.toggled.connect(self.changed)
-            grid.addWidget(switch, row, 0)
-        self.setCursor(Qt.CursorShape.PointingHandCursor)
+            column.addWidget(switch, stretch=1)
+        self.ci.setContentsMargins(LEFT, 0, MARGIN, 0)
+        plot = self.add_plot(Plot(gutter=0, ground=None, moves=""))
+        plot.view.invertY()
+        plot.view.set_range((0, 1), (0, len(responses)))
+        plot.view.picked.connect(self._pick)
+        plot.view.setCursor(Qt.CursorShape.PointingHandCursor)
+        self._highlight = plot.add(Bars("accent", 0.18))
+        self._others = plot.add(Curve("muted"))
+        self._own = plot.add(Curve(0))
+        self.setMinimumHeight(ROW * len(responses))
+        self.setAccessibleName("Sensors")
 
     @property
     def off(self) -> frozenset[int]:
         return frozenset(row for row, each in enumerate(self.switches) if not each.isChecked())
 
-    def display(self, scene: Scene) -> None:
-        self._scene = scene
-        self.update(LEFT, 0, self.width(), self.height())
-
     def choose(self, row: int) -> None:
         self.chosen = row % len(self.switches)
-        self.update()
         self.changed.emit()
 
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        distances = [
-            abs(each.geometry().center().y() - event.position().y()) for each in self.switches
-        ]
-        self.choose(int(np.argmin(distances)))
+    def draw(self, scene: Scene) -> None:
+        outputs = scene.outputs[: len(self.switches)]
+        offsets, scales = np.transpose([(output.offset, output.scale) for output in outputs])
+        swings = ((scene.rows.measured[-SAMPLES:] - offsets) / scales / 5).clip(-0.8, 0.8)
+        y = (np.arange(len(outputs)) + 0.5 - swings).T
+        x = np.linspace(0, 1, y.shape[1])
+        others = np.delete(y, self.chosen, axis=0)
+        self._others.set(joined(np.broadcast_to(x, others.shape)), joined(others))
+        self._own.set(x, y[self.chosen])
+        self._highlight.set([0], 1, self.chosen, self.chosen + 1)
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        pitch = self.height() / len(self.switches)
-        with QPainter(self) as painter:
-            painter.fillRect(self.rect(), colour(theme().panel))
-            middle = self.switches[self.chosen].geometry().center().y() + 1
-            painter.fillRect(
-                0,
-                round(middle - pitch / 2),
-                self.width(),
-                round(pitch),
-                colour(theme().accent, 0.18),
-            )
-            if scene := self._scene:
-                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-                measured = scene.rows.measured[-SAMPLES:]
-                x = np.linspace(LEFT, self.width() - 8, len(measured))
-                for row, (switch, output) in enumerate(
-                    zip(self.switches, scene.outputs, strict=False)
-                ):
-                    swing = ((measured[:, row] - output.offset) / output.scale / 5).clip(-0.8, 0.8)
-                    shade = state_colour(0) if row == self.chosen else colour(theme().muted)
-                    stroke(
-                        painter, x, switch.geometry().center().y() + 1 - swing * pitch, pen(shade)
-                    )
+    def _pick(self, point: QPointF) -> None:
+        self.choose(int(point.y()))
 
 
 class Sliders(Form):

@@ -10,6 +10,7 @@ from PySide6.QtCore import QSettings, Qt, QTimer
 from PySide6.QtGui import QAction, QShortcut
 from PySide6.QtWidgets import QLabel, QScrollArea
 
+from beliefscope.app.plots.clock import ClockLink
 from beliefscope.app.shell.layout import Layout
 from beliefscope.app.shell.status import Status, plain_label
 from beliefscope.app.shell.tab import FRAME_MS, Tab
@@ -29,6 +30,7 @@ from .traces import Traces
 if TYPE_CHECKING:
     from beliefscope.core.structures.model import StructureModel
 
+ZOOMS = 0.125, 1  # the least and the most of a scene's span
 MEANINGS = {
     "CAUSAL": "Each estimate uses only the signal up to its own moment.",
     "WINDOWED": "Each estimate has read a window of the signal, which ended no later than now.",
@@ -111,13 +113,14 @@ class StructureTab(Tab):
         lanes = motion_lanes(scene, model.sensors.inputs, chosen)
         if self.errors.isChecked():
             lanes = [as_errors(lane, scene) for lane in lanes]
-        self.traces.display(scene, lanes, playing)
-        self.frame.display(scene, self.knobs.off, chosen)
+        self.link.follow(scene.position_s, self.link.span_s, self.transport.playing, self.settled)
+        self.traces.show_lanes(scene, lanes, playing)
+        self.frame.show_sway(scene, self.knobs.off, chosen)
         self.spectra.display(scene)
         if not playing or self._frames % 2:  # while it plays, the side panels take turns
             self.sensors.display(scene)
         if not playing or self._frames % 4 == 0:
-            self.estimates.display(
+            self.estimates.show_lanes(
                 scene, parameter_lanes(scene, model.parameters), playing and self._frames % 16 > 0
             )
             self.transport.display(scene)
@@ -128,7 +131,11 @@ class StructureTab(Tab):
     def _build(self, model: StructureModel, simulated: bool) -> None:
         if not self.timer.isActive():  # the tab was closed while it opened
             return
-        self.model, self.traces, self.estimates = model, Traces(52), Traces(44)
+        self.model = model
+        self.link = ClockLink(SPAN / model.sensors.rate_hz, ZOOMS, self)
+        self.link.end_at(self.info.duration_s)
+        self.traces = Traces(self.link, "Motion")
+        self.estimates = Traces(self.link, "Parameter estimates")
         self.frame, self.spectra = FrameView(), Spectra()
         self.sensors = SensorList(model.sensors.responses)
         self.sliders = Sliders(list(model.filters), self.knobs, simulated)
@@ -164,7 +171,9 @@ class StructureTab(Tab):
             control.changed.connect(self._turn)
         self.transport.stepped.connect(self._step)
         self.transport.timeline.sought.connect(self._seek)
-        self.traces.pointed.connect(self._point)
+        self.link.hovered.connect(self._point)
+        self.link.sought.connect(self._pause_at)
+        self.link.zoomed.connect(self._turn)
         for keys, action in {
             "PgUp": lambda: self._shift(-1),
             "PgDown": lambda: self._shift(1),
@@ -172,8 +181,8 @@ class StructureTab(Tab):
             "End": lambda: self._seek(float("inf")),
             "Up": lambda: self.sensors.choose(self.sensors.chosen - 1),
             "Down": lambda: self.sensors.choose(self.sensors.chosen + 1),
-            "+": lambda: self.traces.magnify(True),
-            "-": lambda: self.traces.magnify(False),
+            "+": lambda: self.link.magnify(2),
+            "-": lambda: self.link.magnify(0.5),
             "[": lambda: self.transport.shift_speed(-1),
             "]": lambda: self.transport.shift_speed(1),
         }.items():
@@ -193,9 +202,18 @@ class StructureTab(Tab):
         )
         self.worker.turn(self.knobs, self.transport.speed.currentData() if playing else 0)
 
-    def _point(self, share: float | None) -> None:
-        self.knobs = replace(self.knobs, origin=HORIZON if share is None else round(share * SPAN))
+    def _point(self, time_s: float | None) -> None:
+        """The forecast starts at the cursor."""
+        origin = HORIZON
+        if self.scene and time_s is not None:
+            share = (self.scene.position_s - time_s) / self.scene.span_s
+            origin = round(min(max(share, 0), 1) * SPAN)
+        self.knobs = replace(self.knobs, origin=origin)
         self._turn()
+
+    def _pause_at(self, position_s: float) -> None:
+        self.transport.set_playing(False)
+        self._seek(position_s)
 
     def _seek(self, position_s: float) -> None:
         self.worker.seek(position_s)

@@ -4,19 +4,22 @@ from typing import NamedTuple
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QLineF, QRectF, Qt, Signal
-from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF, QWheelEvent
-from PySide6.QtWidgets import QWidget
 
-from beliefscope.app.formats import moment, percent
-from beliefscope.app.plots.backdrop import Backdrop
-from beliefscope.app.plots.drawing import RIGHT, pen, stamp, stroke, ticks, write
-from beliefscope.app.plots.theme import colour, state_colour, theme
+from beliefscope.app.formats import percent
+from beliefscope.app.plots.canvas import Plot
+from beliefscope.app.plots.items import NO_PEN, Bars, Curve, Line
+from beliefscope.app.plots.panel import Panel
+from beliefscope.app.plots.text import Texts
+from beliefscope.app.plots.theme import state_colour
+from beliefscope.app.plots.timeaxis import TimeAxis, TimeLink
 from beliefscope.core.inference.tables import Flag
 from beliefscope.core.spans import runs_of
 from beliefscope.core.structures.scene import REACH, Scene
 
-HEAD, AXIS, MARGIN = 17, 18, 8  # pixels
+GUTTER = 52  # pixels
+DOT = 2
+HEADROOM = 1.2  # a new scale's top, over the trace's peak
+FRAMES_PER_NOTE = 16  # while it plays, so that they can be read
 ESTIMATE, FORECAST = 0, 2  # among the states' colours
 
 
@@ -42,155 +45,106 @@ def verdict(mean: np.ndarray, deviation: np.ndarray, truth: np.ndarray) -> str:
     return f"error {percent(share, 0)} of the RMS; the band holds {percent(held, 0)}"
 
 
-def _runs(mask: np.ndarray) -> "zip[tuple[int, int]]":
-    first, last = runs_of(mask)
-    return zip(first.tolist(), (last + 1).tolist(), strict=True)
+class LanePlot(Plot):
+    def __init__(self) -> None:
+        super().__init__("", TimeAxis(pixels_per_tick=80), GUTTER)
+        self.flagged = self.add(Bars("warning", 0.18))
+        self.words = self.add(Texts("warning", anchor=(0.5, 0)))
+        self._edges = pg.PlotCurveItem(connect="finite"), pg.PlotCurveItem(connect="finite")
+        self.band = self.add(pg.FillBetweenItem(*self._edges, pen=NO_PEN))
+        self.measured = self.add(Bars("muted", 0.55))
+        self.origin = self.add(Line(FORECAST))
+        self.truth = self.add(Curve("text", 0.85))
+        self.mean = self.add(Curve(ESTIMATE))
+        self._top = 0.0
+        self._shade = -1
 
+    def set(self, scene: Scene, lane: Lane, worded: bool) -> None:
+        self.title.set(f"{lane.title} ({lane.unit})" if lane.unit else lane.title)
+        low, high = lane.limits or self._fit(lane)
+        if [low, high] != self.view.viewRange()[1]:
+            self.view.set_range(y=(low, high))
+        reach = low - (high - low), high + (high - low)  # a wild value would be slow to draw
+        self.truth.set(scene.rows.time_s, lane.truth.clip(*reach))
+        self._show_estimate(lane, reach)
 
-def polygon(x: np.ndarray, y: np.ndarray) -> QPolygonF:
-    points: QPolygonF = pg.functions.create_qpolygonf(len(x))
-    if len(x):
-        pg.functions.ndarray_from_qpolygonf(points)[:] = np.column_stack([x, y])
-    return points
+        measured = np.empty(0) if lane.measured is None else lane.measured
+        known = np.flatnonzero(np.isfinite(measured))
+        across = DOT / 2 * self.view.x_per_pixel
+        up = DOT / 2 * (high - low) / max(self.view.height(), 1)
+        x = lane.time_s[known]
+        self.measured.set(x - across, x + across, measured[known] - up, measured[known] + up)
 
+        first, last = runs_of(scene.rows.flag != Flag.NONE)
+        start_s = scene.rows.time_s[first]
+        stop_s = scene.rows.time_s[last] + 2 * across
+        self.flagged.set(start_s, stop_s, low, high)
+        if worded:
+            words = [Flag(flag).word for flag in scene.rows.flag[first]]
+            self.words.set((start_s + stop_s) / 2, high, words, room=stop_s - start_s)
 
-class Traces(QWidget):
-    pointed = Signal(object)  # the share of the scene's span before now, or None
-    zoom = 1
-
-    def __init__(self, gutter: int) -> None:
-        super().__init__(mouseTracking=True)
-        self._gutter, self._backdrop = gutter, Backdrop()
-        self.scene: Scene | None = None
-        self.lanes: list[Lane] = []
-        self._tops: dict[str, float] = {}
-        self._notes, self._frames = tuple[str, ...](), 0
-        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
-        self.setMinimumSize(200, 120)
-
-    def display(self, scene: Scene, lanes: list[Lane], playing: bool) -> None:
-        self.scene, self.lanes, self._frames = scene, lanes, self._frames + 1
-        if not playing or self._frames % 16 == 0 or len(lanes) != len(self._notes):
-            self._notes = tuple(lane.note for lane in lanes)  # slowly enough to be read
-        self.update()
-
-    def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        share = (self.width() - MARGIN - event.position().x()) / self._width
-        self.pointed.emit(share / self.zoom if 0 <= share <= 1 else None)
-
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        if steps := event.angleDelta().y():
-            self.magnify(steps > 0)
-
-    def magnify(self, more: bool) -> None:
-        self.zoom = min(2 * self.zoom, 4) if more else max(self.zoom // 2, 1)
-        self.update()
-
-    def leaveEvent(self, event: QEvent) -> None:
-        self.pointed.emit(None)
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        limits = [lane.limits or self._fit(lane) for lane in self.lanes]
-        with QPainter(self) as painter:
-            words = [lane[:2] for lane in self.lanes], self._notes, limits
-            self._backdrop.paint(self, painter, lambda onto: self._label(onto, limits), words)
-            if scene := self.scene:
-                self._axis(painter, scene)
-                for index, (lane, ends) in enumerate(zip(self.lanes, limits, strict=True)):
-                    self._draw(painter, scene, self._box(index), lane, *ends)
-
-    @property
-    def _width(self) -> int:
-        return self.width() - self._gutter - MARGIN
-
-    def _box(self, index: int) -> QRectF:
-        height = (self.height() - AXIS) / len(self.lanes)
-        return QRectF(self._gutter, round(index * height) + HEAD, self._width, round(height) - HEAD)
-
-    def _x(self, scene: Scene, time_s: np.ndarray) -> np.ndarray:
-        return (
-            self.width()
-            - MARGIN
-            + (time_s - scene.position_s) * self._width * self.zoom / scene.span_s
-        )
+    def _show_estimate(self, lane: Lane, reach: tuple[float, float]) -> None:
+        drawn = lane.mean is not None and len(lane.mean) > 0
+        self.band.setVisible(drawn)
+        self.origin.set(lane.time_s[0] if drawn and lane.shade == FORECAST else None)
+        if lane.mean is None or lane.deviation is None:
+            self.mean.hide()
+            return
+        if lane.shade != self._shade:
+            self._shade = self.mean.ink = lane.shade
+            self.mean.restyle()
+            self.band.setBrush(state_colour(lane.shade, 0.4))
+        self.mean.set(lane.time_s, lane.mean.clip(*reach))
+        lower, upper = self._edges
+        lower.blockSignals(True)  # so that the band is filled once
+        for edge, side in ((lower, -REACH), (upper, REACH)):
+            values = (lane.mean + side * lane.deviation).clip(*reach)
+            edge.setData(lane.time_s, values, connect="finite")
 
     def _fit(self, lane: Lane) -> tuple[float, float]:
         """The scale changes only when the trace no longer suits it."""
         values = np.abs(lane.truth)
         if lane.mean is not None and lane.deviation is not None and len(lane.mean):
             values = np.append(values, np.abs(lane.mean) + 2 * np.median(lane.deviation))
-        peak, top = np.nan_to_num(values, posinf=0).max(initial=0), self._tops.get(lane.title, 1)
-        if peak and not 0.4 < peak / top <= 1.05:
-            decade = 10 ** np.floor(np.log10(peak))
-            top = next(
-                step * decade for step in (1, 1.5, 2, 3, 4, 6, 8, 10) if step * decade >= peak
-            )
-        self._tops[lane.title] = top
+        peak = float(np.nan_to_num(values, posinf=0).max(initial=0))
+        if peak and not 0.4 * self._top < peak <= 1.05 * self._top:
+            self._top = HEADROOM * peak
+        top = self._top or 1.0
         return -top, top
 
-    def _label(self, painter: QPainter, limits: list[tuple[float, float]]) -> None:
-        for index, (lane, ends) in enumerate(zip(self.lanes, limits, strict=True)):
-            box = self._box(index)
-            head = QRectF(10, box.top() - HEAD, box.right() - 10, HEAD)
-            title = f"{lane.title} ({lane.unit})" if lane.unit else lane.title
-            write(painter, head, title, theme().text, bold=True)
-            write(painter, head, self._notes[index], theme().muted, RIGHT)
-            painter.fillRect(box, colour(theme().window, 0.6))
-            for value, top in zip(ends, (box.bottom() - 14, box.top()), strict=True):
-                write(
-                    painter,
-                    QRectF(0, top, box.left() - 5, 14),
-                    f"{value:.3g}".replace("-", "−"),
-                    theme().muted,
-                    RIGHT,
-                )
 
-    def _axis(self, painter: QPainter, scene: Scene) -> None:
-        start_s = scene.position_s - scene.span_s / self.zoom
-        times, step = ticks(start_s, scene.position_s, self._width / 80)
-        for time_s, x in zip(times, self._x(scene, np.array(times)).tolist(), strict=True):
-            if x < self.width() - 16:
-                stamp(painter, x, self.height() - AXIS / 2, moment(time_s, step), theme().muted)
+class Traces(Panel):
+    def __init__(self, link: TimeLink, name: str) -> None:
+        super().__init__()
+        self.lanes: list[LanePlot] = []
+        self._made: list[LanePlot] = []
+        self._link = link
+        self._frames = 0
+        self.setMinimumSize(200, 120)
+        self.setAccessibleName(name)
 
-    def _draw(
-        self, painter: QPainter, scene: Scene, box: QRectF, lane: Lane, low: float, high: float
-    ) -> None:
-        def y_of(values: np.ndarray) -> np.ndarray:
-            return box.bottom() - box.height() * ((values - low) / (high - low)).clip(-1, 2)
+    def show_lanes(self, scene: Scene, lanes: list[Lane], playing: bool) -> None:
+        self._frames += 1
+        changed = len(lanes) != len(self.lanes)
+        if changed:
+            self._arrange(len(lanes))
+        if changed or not playing or self._frames % FRAMES_PER_NOTE == 0:
+            for plot, lane in zip(self.lanes, lanes, strict=True):
+                plot.note.set(lane.note)
+        self.display((scene, lanes))
 
-        painter.setClipRect(box)
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-        every, x = self._x(scene, scene.rows.time_s), self._x(scene, lane.time_s)
-        for start, stop in _runs(scene.rows.flag != Flag.NONE):
-            span = QRectF(every[start], box.top(), every[stop - 1] - every[start] + 2, box.height())
-            painter.fillRect(span, colour(theme().warning, 0.18))
-            if lane is self.lanes[0] and span.width() > 70:
-                stamp(
-                    painter,
-                    span.center().x(),
-                    box.top() + 8,
-                    Flag(scene.rows.flag[start]).word,
-                    theme().warning,
-                )
-        if lane.mean is not None and lane.deviation is not None:
-            painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(state_colour(lane.shade, 0.4))
-            upper, lower = (y_of(lane.mean + side * REACH * lane.deviation) for side in (1, -1))
-            for start, stop in _runs(np.isfinite(upper)):
-                rows = np.arange(start, stop)
-                outline = (
-                    np.append(x[rows], x[rows[::-1]]),
-                    np.append(upper[rows], lower[rows[::-1]]),
-                )
-                painter.drawPolygon(polygon(*outline))
-        if lane.measured is not None:
-            known = np.isfinite(lane.measured)
-            painter.setPen(QPen(colour(theme().muted, 0.4 if self.zoom == 1 else 0.9), 2))
-            painter.drawPoints(polygon(x[known], y_of(lane.measured[known])))
-        if lane.shade == FORECAST and len(x):
-            painter.setPen(state_colour(FORECAST))
-            painter.drawLine(QLineF(x[0], box.top(), x[0], box.bottom()))
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        stroke(painter, every, y_of(lane.truth), pen(colour(theme().text, 0.85)))
-        if lane.mean is not None:
-            stroke(painter, x, y_of(lane.mean), pen(state_colour(lane.shade)))
+    def draw(self, shown: tuple[Scene, list[Lane]]) -> None:
+        scene, lanes = shown
+        for plot, lane in zip(self.lanes, lanes, strict=True):
+            plot.set(scene, lane, worded=plot is self.lanes[0])
+
+    def _arrange(self, count: int) -> None:
+        """Methods differ in how many lanes they fill. The last lane has the time axis."""
+        while len(self._made) < count:
+            self._made.append(plot := LanePlot())
+            self._link.add_plot(self.add_plot(plot))
+        self.lanes = self._made[:count]
+        for row, plot in enumerate(self._made):
+            plot.setVisible(row < count)
+            plot.showAxis("bottom", row == count - 1)
+        self.ci.layout.activate()

@@ -72,7 +72,7 @@ class Images:
             silence_s=np.inf,
             cell_s=cell_s,
             span_s=PICTURES_ON_SCREEN * cell_s,
-            raw_s=0,
+            raw_s=np.inf,
             warm_up_s=WINDOWS[-1] * cell_s,
             conditions=("", "No pictures"),
         )

@@ -1,7 +1,8 @@
 import gc
 
 import pytest
-from PySide6.QtCore import QEvent, QSettings, QThread
+from PySide6.QtCore import QEvent, QPoint, QPointF, QSettings, Qt, QThread
+from PySide6.QtGui import QMouseEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication
 
 from beliefscope.app.cli import run
@@ -10,6 +11,39 @@ from beliefscope.app.shell.main_window import MainWindow
 from beliefscope.app.shell.worker import Controls
 
 PATIENCE_MS = 120_000  # the first run compiles
+
+
+def pixel(plot, x, y=None):
+    """Where a point of a plot lies in its canvas. Without a y, it is half way up."""
+    y = plot.view.viewRect().center().y() if y is None else y
+    return plot.view.mapViewToScene(QPointF(x, y)).toPoint()
+
+
+def drag(qtbot, canvas, start, stop, modifier=Qt.KeyboardModifier.NoModifier):
+    left, viewport = Qt.MouseButton.LeftButton, canvas.viewport()
+    qtbot.mousePress(viewport, left, modifier, start)
+    for point in ((start + stop) / 2, stop):
+        qtbot.wait(20)  # pyqtgraph drops moves that come faster than it could draw them
+        place, kind = QPointF(point), QEvent.Type.MouseMove
+        move = QMouseEvent(
+            kind, place, viewport.mapToGlobal(place), Qt.MouseButton.NoButton, left, modifier
+        )
+        QApplication.sendEvent(viewport, move)
+    qtbot.mouseRelease(viewport, left, modifier, stop)
+
+
+def wheel(canvas, at, notches):
+    place, viewport = QPointF(at), canvas.viewport()
+    turn = (
+        QPoint(),
+        QPoint(0, 120 * notches),
+        Qt.MouseButton.NoButton,
+        Qt.KeyboardModifier.NoModifier,
+    )
+    event = QWheelEvent(
+        place, viewport.mapToGlobal(place), *turn, Qt.ScrollPhase.NoScrollPhase, False
+    )
+    QApplication.sendEvent(viewport, event)
 
 
 @pytest.fixture(scope="session")

@@ -186,7 +186,7 @@ def test_the_lanes_show_the_edits_beside_the_recordings_own_labels(reviewing, pr
     press(tab, Key.Key_Delete)
     assert not certainly_q()
     press(tab, Key.Key_Right, Key.Key_X)
-    assert "artefact" in lanes.words.texts
+    assert "artefact" in lanes.stacks.words.texts
 
 
 def test_a_click_in_the_full_disclosure_goes_to_that_beat(reviewing, press, record, qtbot):

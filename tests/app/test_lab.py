@@ -24,7 +24,7 @@ def test_a_missing_data_set_is_one_click_away(digit_server, windows, settle, qtb
 
     window.findChild(Offer).download.click()
 
-    assert len(settle(window.monitor).estimates) == 16
+    assert len(settle(window.monitor).estimates) in (16, 17)  # it is playing
     assert window.monitor.now.headline.startswith("Digit")
 
 

@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 import pytest
 from pypdf import PdfReader
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMenu
 
 from beliefscope.app.cli import run
@@ -18,7 +18,7 @@ from beliefscope.core.meltpool.build.indications import AlarmRule, BuildLog, fin
 from beliefscope.core.meltpool.io.video import write_video
 from beliefscope.core.meltpool.simulate.process import Setting
 from beliefscope.core.meltpool.simulate.simulator import SimulatedBuild
-from tests.app.conftest import PATIENCE_MS
+from tests.app.conftest import PATIENCE_MS, drag, pixel
 from tests.support import write_h5
 
 LEFT, SHIFT = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.ShiftModifier
@@ -112,7 +112,7 @@ def test_a_click_on_the_map_seeks_to_that_place(paused, settle, qtbot, video):
     layer_map = monitor.views.map
     layer_map.slider.setValue(0)
 
-    qtbot.mouseClick(layer_map, LEFT, pos=layer_map.square.center().toPoint())
+    qtbot.mouseClick(layer_map.viewport(), LEFT, pos=pixel(layer_map.plot, 0, 0))
 
     x, y, _, layer = monitor.recording.position[int(settle(monitor).estimates.time_s[-1] * 1e5)]
     assert (layer, np.hypot(x, y) < 0.15) == (1, True)
@@ -148,8 +148,7 @@ def test_a_missing_frame_rate_is_asked_for_and_a_mismatch_named(windows, settle,
 def test_mark_train_see_the_score_and_use_the_model(paused, settle, qtbot, video, tmp_path):
     window = paused(video, position_s=SCREEN_S)
     monitor, lanes = window.monitor, window.monitor.lanes
-    qtbot.mousePress(lanes.viewport(), LEFT, SHIFT, QPoint(int(lanes.x_of(0.002)), 40))
-    qtbot.mouseRelease(lanes.viewport(), LEFT, SHIFT, QPoint(int(lanes.x_of(0.004)), 40))
+    drag(qtbot, lanes, pixel(lanes.belief, 0.002), pixel(lanes.belief, 0.004), SHIFT)
     menu = next(menu for menu in monitor.findChildren(QMenu) if menu.isVisible())
     next(action for action in menu.actions() if action.text() == "Label as pore").trigger()
     menu.close()

@@ -10,7 +10,7 @@ from PySide6.QtCore import QPoint, Qt
 
 from beliefscope.app.structures.tab import StructureTab
 from beliefscope.core.structures.train import study
-from tests.app.conftest import PATIENCE_MS
+from tests.app.conftest import PATIENCE_MS, pixel
 from tests.core.structures.test_records import two_floors
 from tests.core.structures.test_simulator import error
 
@@ -114,7 +114,7 @@ def test_a_switch_withholds_a_sensor_and_the_cursor_moves_the_forecast(windows, 
 
     for switch in page.sensors.switches[::2]:
         qtbot.mouseClick(switch, Qt.MouseButton.LeftButton, pos=QPoint(6, 8))
-    qtbot.mouseMove(page.traces, QPoint(page.traces.width() // 2, 50))
+    qtbot.mouseMove(page.traces.viewport(), pixel(page.traces.lanes[0], before.position_s - 3.1))
     page.errors.trigger()
 
     scene = opened(window).scene

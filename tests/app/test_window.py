@@ -17,7 +17,7 @@ from beliefscope.app.plots.theme import STATE_COLOURS, THEMES
 from beliefscope.app.shell import system
 from beliefscope.core import BeliefscopeError, analyze, open_source, read_run
 from beliefscope.core.inference.filter import Filter
-from tests.app.conftest import PATIENCE_MS
+from tests.app.conftest import PATIENCE_MS, pixel
 from tests.support import simulated, write_wfdb
 
 ROOT = Path(__file__).parents[2]
@@ -100,7 +100,7 @@ def test_keys_and_the_timeline_move_the_clock(paused, settle, qtbot):
     qtbot.keyClick(window, Key.Key_Right)
     assert settle(monitor).estimates.time_s[-2] == latest_s
     bar = monitor.transport.timeline
-    qtbot.mouseClick(bar, LEFT, pos=QPoint(bar.width() // 2, 5))
+    qtbot.mouseClick(bar.viewport(), LEFT, pos=QPoint(bar.width() // 2, 5))
     assert settle(monitor).position_s == pytest.approx(900, abs=3)
     qtbot.keyClick(window, Key.Key_Minus)
     assert settle(monitor).span_s == 16
@@ -128,7 +128,7 @@ def test_clicking_a_beat_explains_it(paused, qtbot):
     window = paused()
     monitor, estimates = window.monitor, window.monitor.snapshot.estimates
 
-    at = QPoint(int(monitor.views.trace.x_of(estimates.time_s[3] + 0.1)), 60)
+    at = pixel(monitor.views.trace.plot, estimates.time_s[3] + 0.1)
     qtbot.mouseClick(monitor.views.trace.viewport(), LEFT, pos=at)
 
     assert monitor.why.isVisible()

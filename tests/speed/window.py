@@ -24,7 +24,7 @@ import os, main
 from beliefscope.app.shell.main_window import MainWindow
 from beliefscope.app.plots.now import NowPanel
 MainWindow.paintEvent = lambda *_: print("window", flush=True)
-NowPanel._paint = lambda *_: (print("estimates", flush=True), os._exit(0))
+NowPanel.draw = lambda *_: (print("estimates", flush=True), os._exit(0))
 main.main()
 """
 

@@ -1,94 +1,111 @@
 """The particles of the Langevin update, and the paths that they took."""
 
 import numpy as np
-import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import QSlider, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QSlider
 
-from beliefscope.app.formats import moment, probability
-from beliefscope.app.plots.drawing import CENTRE, RIGHT, write
-from beliefscope.app.plots.theme import colour, state_colour, theme
+from beliefscope.app.formats import moment
+from beliefscope.app.plots.canvas import HEADING, INDENT, MARGIN, Plot
+from beliefscope.app.plots.items import Curve, Dots, joined
+from beliefscope.app.plots.panel import Panel
+from beliefscope.app.plots.shares import Shares
+from beliefscope.app.plots.text import Texts
 from beliefscope.core.session.domains import Profile
 from beliefscope.core.session.player.snapshot import Cloud
 
-LINE, SIDE = 17, 210
+SIDE = 230  # pixels
+SLIDER = 20
+ROWS = 12, 22  # the least and the most for a state
 
 
-class CloudPanel(QWidget):
+class Swarm:
+    """Particles and their trails in one plot, each in the colour of its nearest state."""
+
+    def __init__(self, plot: Plot, states: int) -> None:
+        self._trails = [plot.add(Curve(state, 0.16)) for state in range(states)]
+        self._dots = [plot.add(Dots(state, size=7)) for state in range(states)]
+
+    def set(self, paths: np.ndarray, nearest: np.ndarray) -> None:
+        """(steps, particles) points of the complex plane."""
+        for state, (trail, dots) in enumerate(zip(self._trails, self._dots, strict=True)):
+            own = paths.T[nearest == state]
+            trail.set(joined(own.real), joined(own.imag))
+            dots.set(own[:, -1].real, own[:, -1].imag)
+
+
+class CloudPanel(Panel):
     def __init__(self, profile: Profile) -> None:
         super().__init__()
         self._profile = profile
-        self.cloud: Cloud | None = None
-        self.setMinimumHeight(LINE * (len(profile.states) + 3) + 14)
-        self.setToolTip(f"Algorithm 1 on the latest {profile.noun}, or on the one that you click")
+        states = len(profile.states)
+        self.ci.setContentsMargins(0, 0, MARGIN, 4)
+        self.ci.setSpacing(6)
+        self._means = self.add_plot(Plot("", ground=None, moves=""))
+        self._means.name_rows(profile.titles)
+        self._means.layout.setContentsMargins(0, HEADING + SLIDER, 0, 0)
+        self._means.setFixedWidth(SIDE)
+        self._means.setMaximumHeight(HEADING + SLIDER + ROWS[1] * states)
+        self._shares = Shares(self._means, states)
         self.step = QSlider(Qt.Orientation.Horizontal, self)
         self.step.setAccessibleName("Langevin step")
         self.step.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.step.setGeometry(10, 2 * LINE + 4, SIDE - 30, 20)
+        self.step.setGeometry(INDENT, HEADING, SIDE - 2 * INDENT, SLIDER)
         self.step.setValue(self.step.maximum())
-        self.step.valueChanged.connect(lambda: self.update())
+        self.step.valueChanged.connect(self._show_step)
+
+        simplex, plane = (
+            self.add_plot(Plot("", gutter=0, moves="xy"), 0, column) for column in (1, 2)
+        )
+        simplex.note.set("State weights: a corner is one state")
+        plane.note.set("Embedding: its two widest directions")
+        turn = -1 if states == 2 else -1j
+        self._corners = turn * np.exp(2j * np.pi * np.arange(states) / states)
+        outline = np.append(self._corners, self._corners[0])
+        simplex.keep_shape()
+        simplex.view.set_home((-1.3, 1.3), (-0.1, 0.1) if states == 2 else (-1.4, 1.3))
+        simplex.add(Curve("muted")).set(outline.real, outline.imag)
+        names = 1.2 * self._corners
+        simplex.add(Texts("text", bold=True)).set(names.real, names.imag, profile.letters)
+        plane.view.set_home((-1.1, 1.1), (-1.1, 1.1))
+        self._swarms = Swarm(simplex, states), Swarm(plane, states)
+        self.setMinimumHeight(HEADING + SLIDER + ROWS[0] * states + 4)
+        self.setToolTip(f"Algorithm 1 on the latest {profile.noun}, or on the one that you click")
+        self.setAccessibleName("Langevin particles")
+        self.draw(None)
+
+    @property
+    def cloud(self) -> Cloud | None:
+        return self.shown
 
     def display(self, cloud: Cloud | None) -> None:
-        if cloud is not self.cloud:
-            self.cloud = cloud
-            if cloud:
-                self.step.setMaximum(len(cloud.paths) - 1)
-            self.update()
+        if cloud is self.shown:
+            return
+        for plot in self.plots:
+            plot.view.setOpacity(1 if cloud else 0)
+        if cloud:
+            self.step.setMaximum(len(cloud.paths) - 1)
+        super().display(cloud)
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            painter.fillRect(self.rect(), colour(theme().panel))
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            if self.cloud:
-                self._paint(painter, self.cloud)
-            else:
-                waiting = f"Waiting for a {self._profile.noun} that is not flagged"
-                write(painter, QRectF(self.rect()), waiting, theme().muted, CENTRE)
+    def draw(self, cloud: Cloud | None) -> None:
+        if not cloud:
+            self._means.title.set(f"Waiting for an unflagged {self._profile.noun}")
+            self._means.note.set("")
+            return
+        step = self.step.value()
+        weights, embedding = np.split(cloud.paths, [len(self._corners)], axis=2)
+        self._means.title.set(f"At {moment(cloud.time_s, self._profile.match_s / 2)}")
+        self._means.note.set(f"{weights.shape[1]} particles, step {step}")
+        states = np.arange(len(self._corners))
+        self._shares.set(weights[step].mean(axis=0)[:, None], states[:, None])
 
-    def _paint(self, painter: QPainter, cloud: Cloud) -> None:
-        titles, step = self._profile.titles, self.step.value()
-        weights, embedding = np.split(cloud.paths, [len(titles)], axis=2)
-        at = f"At {moment(cloud.time_s, self._profile.match_s / 2)}"
-        write(painter, QRectF(10, 2, SIDE, LINE), at, theme().text, bold=True)
-        about = f"{weights.shape[1]} particles after step {step}"
-        write(painter, QRectF(10, LINE + 2, SIDE, LINE), about, theme().muted)
-        for state, mean in enumerate(weights[step].mean(axis=0)):
-            box = QRectF(26, (state + 3) * LINE + 12, SIDE - 46, LINE)
-            painter.fillRect(QRectF(10, box.top() + 4, 10, 10), state_colour(state))
-            write(painter, box, titles[state], theme().text)
-            write(painter, box, probability(mean), theme().text, RIGHT)
+        centred = embedding - embedding.mean(axis=(0, 1))
+        directions = np.linalg.svd(centred[-1], full_matrices=False)[2]
+        plane = centred @ directions.take([0, 1], axis=0, mode="clip").T
+        plane /= np.abs(plane).max(axis=(0, 1)) + 1e-9
+        nearest = weights[step].argmax(axis=1)
+        self._swarms[0].set(weights[: step + 1] @ self._corners, nearest)
+        self._swarms[1].set(plane[: step + 1] @ [1, 1j], nearest)
 
-        width = (self.width() - SIDE - 8) / 2
-        left = QRectF(SIDE, LINE + 2, width - 6, self.height() - LINE - 8)
-        right = left.translated(width, 0)
-        headings = "State weights: a corner is one state", "Embedding: its two widest directions"
-        for box, heading in zip((left, right), headings, strict=True):
-            painter.fillRect(box, colour(theme().window))
-            write(painter, QRectF(box.left(), 2, box.width(), LINE), heading, theme().muted)
-        corners = np.exp(2j * np.pi * np.arange(len(titles)) / len(titles)) * -1j
-        corners = corners * 1j if len(titles) == 2 else corners
-        reach = (left.width() - 70) / 2, (left.height() - 36) / 2
-        radius = reach[0] if len(titles) == 2 else min(reach)
-        corners = complex(*left.center().toTuple()) + radius * corners
-        outline = np.append(corners, corners[0])
-        painter.strokePath(pg.arrayToQPath(outline.real, outline.imag), pg.mkPen(theme().muted))
-        for letter, corner in zip(self._profile.letters, corners, strict=True):
-            spot = corner + (corner - corners.mean()) / max(radius, 1) * 12
-            box = QRectF(spot.real - 20, spot.imag - 8, 40, 16)
-            write(painter, box, letter, theme().text, CENTRE, bold=True)
-
-        flat = embedding - embedding.mean(axis=(0, 1))
-        axes = np.linalg.svd(flat[-1], full_matrices=False)[2]
-        plane = flat @ (axes[0] + 1j * axes[min(1, len(axes) - 1)])
-        x, y = (part / (np.abs(part).max() + 1e-9) for part in (plane.real, plane.imag))
-        plane = x * (right.width() / 2 - 8) + 1j * y * (right.height() / 2 - 8)
-        nearest = weights[step].argmax(axis=1).tolist()
-        for paths in (weights @ corners, plane + complex(*right.center().toTuple())):
-            for path, state in zip(paths[: step + 1].T, nearest, strict=True):
-                trail = pg.arrayToQPath(path.real.copy(), path.imag.copy())
-                painter.strokePath(trail, pg.mkPen(state_colour(state, 0.16)))
-            painter.setPen(colour(theme().window))
-            for spot, state in zip(paths[step], nearest, strict=True):
-                painter.setBrush(state_colour(state))
-                painter.drawEllipse(QPointF(spot.real, spot.imag), 4, 4)
+    def _show_step(self) -> None:
+        if self.shown:
+            super().display(self.shown)

@@ -1,109 +1,134 @@
 """Up to three methods on the same noisy stream: a lane and running scores for each."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
-from PySide6.QtCore import QRectF, Qt, Signal
-from PySide6.QtGui import QPainter, QResizeEvent
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox
 
 from beliefscope.app.formats import percent
-from beliefscope.app.plots.drawing import write
-from beliefscope.app.plots.lanes import AXIS, HEADING, TRUTH_ROW, Lanes
+from beliefscope.app.plots.belief import TRUTH_ROW, BeliefStacks, SetRows, StateCells, cells, misses
+from beliefscope.app.plots.canvas import AXIS_HEIGHT, GUTTER, HEADING, Canvas, Plot
+from beliefscope.app.plots.panel import Panel
 from beliefscope.app.plots.sliders import method_box
-from beliefscope.app.plots.theme import colour, theme
-from beliefscope.app.plots.timeplot import GUTTER
+from beliefscope.app.plots.text import Caption
+from beliefscope.app.plots.timeaxis import TimeAxis
 from beliefscope.core.inference.metrics import Tally, share
 from beliefscope.core.inference.settings import MOST_COMPARED
 from beliefscope.core.inference.tables import Estimates, Flag
-from beliefscope.core.io.source import SourceInfo
 from beliefscope.core.session.domains import Profile
+from beliefscope.core.session.player.snapshot import MethodResult, Snapshot
 
-GAP = 5  # pixels between two methods
-NONE, OVERSURE = "none", 0.1  # confidence this far above accuracy is shown as a warning
+NONE = "none"
+OVERSURE = 0.1  # confidence this far above accuracy is shown as a warning
+FIGURES = 6
+ESTIMATE_ROW = 16  # pixels
+LEAST_LANE = 14
 
 
-class Compare(Lanes):
+class Band:
+    """One method's box, figures and lanes. An unused one keeps room for its box alone."""
+
+    def __init__(self, canvas: Canvas, profile: Profile, box: QComboBox) -> None:
+        self.box = box
+        self._plots = [canvas.add_plot(Plot(title)) for title in ("", None, None)]
+        belief, sets, estimate = self._plots
+        states = len(profile.states)
+        self.stacks = BeliefStacks(belief, states)
+        belief.left.setTicks([[(0.5, "Belief")]])
+        sets.name_rows([""] * states)
+        sets.left.setTicks([[(states / 2, "Set")]])
+        self.members = SetRows(sets, states)
+        estimate.name_rows(["Estimate"])
+        estimate.fix_height(ESTIMATE_ROW)
+        self.cells = StateCells(estimate, profile.letters)
+        self.figures = [Caption(belief, "text", anchor=(0, 0.5)) for _ in range(FIGURES)]
+        belief.geometryChanged.connect(self._place_box)
+
+    @property
+    def used(self) -> bool:
+        return self.box.currentText() != NONE
+
+    def arrange(self, lane_height: float) -> None:
+        belief, sets, estimate = self._plots
+        belief.fix_height(lane_height if self.used else 0)
+        belief.left.setOpacity(1 if self.used else 0)
+        sets.fix_height(lane_height)
+        sets.setVisible(self.used)
+        estimate.setVisible(self.used)
+
+    def set(
+        self, result: MethodResult | None, snapshot: Snapshot, left: np.ndarray, right: np.ndarray
+    ) -> None:
+        for plot in self._plots:
+            plot.view.setOpacity(1 if result else 0)
+        figures: dict[str, bool] = {}
+        if result:
+            estimates = result.estimates
+            self.stacks.set(estimates, left, right)
+            self.members.set(estimates, left, right)
+            missed = misses(estimates, snapshot.truth, snapshot.labels)
+            columns = left, right, np.zeros(len(left)), estimates.state, missed
+            self.cells.set(*(column[estimates.flag != Flag.IDLE] for column in columns))
+            figures = _scores(result.tally) if snapshot.labels else _doubts(estimates)
+        # In columns, so that each can be read down the methods.
+        width = self._plots[0].view.width() / max(len(figures), 1)
+        texts = [*figures, *[""] * FIGURES]
+        for column, (caption, text) in enumerate(zip(self.figures, texts, strict=False)):
+            caption.set(text, "warning" if figures.get(text) else "text")
+            caption.place(GUTTER + column * width, HEADING / 2)
+
+    def _place_box(self) -> None:
+        self.box.move(8, round(self._plots[0].y()))
+
+
+class Compare(Panel):
     changed = Signal()
 
-    def __init__(self, profile: Profile, info: SourceInfo, methods: Sequence[str]) -> None:
-        super().__init__(profile, info)
-        lane = HEADING + TRUTH_ROW + 3 * len(profile.states) + 24
-        self.setMinimumHeight(MOST_COMPARED * lane + TRUTH_ROW + AXIS + 4)
+    def __init__(self, profile: Profile, methods: Sequence[str]) -> None:
+        super().__init__()
+        self._profile = profile
+        self.boxes: list[QComboBox] = []
+        self.ci.setSpacing(1)
+        for index, method in enumerate([*methods, *[NONE] * MOST_COMPARED][:MOST_COMPARED]):
+            box = method_box(self)
+            if index > 0:
+                box.addItem(NONE)
+            box.setCurrentText(method)
+            box.setAccessibleName(f"Method {index + 1}")
+            box.setFixedSize(GUTTER - 14, HEADING + 1)
+            box.currentTextChanged.connect(self.changed)
+            self.boxes.append(box)
+        self.bands = [Band(self, profile, box) for box in self.boxes]
+        labels = self.add_plot(Plot(bottom=TimeAxis()))
+        labels.name_rows(["Label"])
+        labels.fix_height(TRUTH_ROW)
+        self.labels = StateCells(labels, profile.letters)
+        self._fixed_height = MOST_COMPARED * (HEADING + 3) + TRUTH_ROW + AXIS_HEIGHT
+        self.setMinimumHeight(self._fixed_height + MOST_COMPARED * (ESTIMATE_ROW + 2 * LEAST_LANE))
+        self.setAccessibleName("Compared methods")
         self.setToolTip(
             "Scores count from the last seek or change.\n"
             "Here the baselines answer for every observation, as published: they never flag."
         )
-        self.boxes: list[QComboBox] = []
-        for index, method in enumerate([*methods, *[NONE] * MOST_COMPARED][:MOST_COMPARED]):
-            self.boxes.append(box := method_box(self))
-            box.addItems([NONE] * (index > 0))
-            box.setCurrentText(method)
-            box.setAccessibleName(f"Method {index + 1}")
-            box.setFixedSize(GUTTER - 14, HEADING + 3)
-            box.currentTextChanged.connect(self._rearrange)
-            box.currentTextChanged.connect(self.changed)
 
     @property
     def methods(self) -> tuple[str, ...]:
-        return tuple(box.currentText() for box in self.boxes if box.currentText() != NONE)
+        return tuple(band.box.currentText() for band in self.bands if band.used)
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        super().resizeEvent(event)
-        self._rearrange()
-
-    def _rearrange(self) -> None:
-        for box, band in zip(getattr(self, "boxes", ()), self._bands(), strict=False):
-            box.move(8, round(band.top()) + 1)
-
-    def _bands(self) -> list[QRectF]:
-        """An unused one keeps room for its box alone."""
-        used = np.array([box.currentText() != NONE for box in getattr(self, "boxes", ())], bool)
-        free = self.height() - TRUTH_ROW - AXIS - 4 - (HEADING + 6) * np.sum(~used)
-        heights = np.where(used, free // max(used.sum(), 1), HEADING + 6)
-        area, tops = self.area, heights.cumsum() - heights
-        return [QRectF(area.left(), t, area.width(), h) for t, h in zip(tops, heights, strict=True)]
-
-    def _under(self, painter: QPainter) -> None:
-        snapshot, area, states = self.snapshot, self.area, len(self.profile.states)
-        assert snapshot
-        painter.fillRect(self.rect(), colour(theme().panel))
-        compared = {result.method: result for result in snapshot.compared}
-        left, right = self._cells(snapshot.estimates.time_s)
-        for box, band in zip(self.boxes, self._bands(), strict=True):
-            if not (result := compared.get(box.currentText())):
-                continue
-            painter.setClipping(False)
-            free = band.height() - HEADING - TRUTH_ROW - 2 - GAP
-            row = int(min(max(0.45 * free / states, 3), 14))
-            belief = QRectF(area.left(), band.top() + HEADING, area.width(), free - row * states)
-            sets = QRectF(area.left(), belief.bottom() + 2, area.width(), row * states)
-            figures = _scores(result.tally) if snapshot.labels else _doubts(result.estimates)
-            self._heading(painter, band, figures)
-            for lane, name in ((belief, "Belief"), (sets, "Set")):
-                painter.fillRect(lane, colour(theme().window))
-                self._name(painter, lane.center().y() - 7, 16, name)
-            self._name(painter, sets.bottom(), TRUTH_ROW, "Estimate")
-            painter.setClipRect(area)
-            own = replace(snapshot, estimates=result.estimates)
-            self._belief(painter, own, belief, left, right)
-            self._sets(painter, own, sets, left, right)
-            self._estimates(painter, own, sets.bottom(), left, right)
-        painter.setClipping(False)
-        top = self.height() - AXIS - TRUTH_ROW
-        self._name(painter, top, TRUTH_ROW, "Label")
-        self._axis(painter, snapshot, top + TRUTH_ROW)
-        painter.setClipRect(area)
-        self._labels(painter, snapshot, top)
-
-    def _heading(self, painter: QPainter, band: QRectF, figures: dict[str, bool]) -> None:
-        """In columns, so that each can be read down the methods."""
-        width = band.width() / max(len(figures), 1)
-        for index, (text, warns) in enumerate(figures.items()):
-            box = QRectF(band.left() + index * width, band.top() + 1, width, HEADING - 1)
-            shade = theme().warning if warns else theme().text
-            write(painter, box, text, shade, Qt.AlignmentFlag.AlignLeft, bold=warns)
+    def draw(self, snapshot: Snapshot) -> None:
+        each = (self.height() - self._fixed_height) // len(self.methods)
+        results = {result.method: result for result in snapshot.compared}
+        cell_s = self._profile.cell_s
+        pixel_s = self.plots[-1].view.x_per_pixel
+        edges = cells(snapshot.estimates.time_s, cell_s, pixel_s)
+        for band in self.bands:
+            band.arrange((each - ESTIMATE_ROW) // 2)
+            band.set(results.get(band.box.currentText()), snapshot, *edges)
+        if (labels := snapshot.labels) is not None:
+            count = len(labels.state)
+            edges = cells(labels.time_s, cell_s, pixel_s)
+            self.labels.set(*edges, np.zeros(count), labels.state, np.zeros(count, bool))
 
 
 def _scores(tally: Tally) -> dict[str, bool]:

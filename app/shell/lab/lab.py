@@ -69,7 +69,7 @@ class Lab(QObject):
         if self._is_open("cloud"):
             self.cloud.display(published.cloud)
         if self._is_open("samples"):
-            self.samples.display(snapshot, published.samples)
+            self.samples.display(published)
 
     def ask(self) -> None:
         """Have the worker work out what the open docks show, and nothing else."""
@@ -100,12 +100,12 @@ class Lab(QObject):
             self.docks[name].toggleViewAction().toggled.connect(partial(self._follow, name))
             if name == "sweep":
                 self.sweep.start()
+        self.docks[name].setVisible(wanted)
         if wanted:
             host = monitor.docks[behind or spare or monitor.views.places[0].name]
             monitor.tabifyDockWidget(host, self.docks[name])  # each time: a reset forgets it
             QTimer.singleShot(0, self.docks[name], partial(self._present, name))
             monitor.shown = None  # so that it draws again
-        self.docks[name].setVisible(wanted)
         self.ask()
 
     def _present(self, name: str) -> None:
@@ -124,9 +124,9 @@ class Lab(QObject):
         assert recording
         match name:
             case "compare":
-                compare = Compare(recording.profile, recording.info, self._first_methods)
+                compare = Compare(recording.profile, self._first_methods)
                 compare.changed.connect(self.ask, Qt.ConnectionType.QueuedConnection)
-                monitor.link(compare)
+                monitor.link.add(compare)
                 if monitor.console:
                     monitor.console.cover(compare)
                 return compare

@@ -1,69 +1,67 @@
 """The paper's figure 14: for each state, a real observation beside some that the CVAE drew."""
 
 import numpy as np
-from PySide6.QtCore import QRectF
-from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import QPushButton, QWidget
+from PySide6.QtWidgets import QPushButton
 
-from beliefscope.app.plots.drawing import CENTRE, RIGHT, write
-from beliefscope.app.plots.theme import colour, theme
-from beliefscope.app.plots.timeplot import GUTTER, MARGIN
+from beliefscope.app.plots.canvas import GUTTER, HEADING, INDENT, MARGIN, Plot
+from beliefscope.app.plots.items import Bars
+from beliefscope.app.plots.panel import Panel
+from beliefscope.app.plots.text import Caption
 from beliefscope.app.shell.views import Views
-from beliefscope.core.session.player.snapshot import Snapshot
+from beliefscope.app.shell.worker import Published
 
-HEADING, GAP = 26, 14
+LEAST_ROW = 16  # pixels
+ABOVE = 8
 
 
-class SamplesPanel(QWidget):
+class SamplesPanel(Panel):
     def __init__(self, views: Views) -> None:
         super().__init__()
-        self._views, self._titles = views, views.profile.titles
+        self._profile = views.profile
+        self._aspect = views.aspect
         self.samples: np.ndarray | None = None
         self._real: dict[int, np.ndarray] = {}  # the first of each state seen since the last draw
-        self.setMinimumHeight(HEADING + 24 * len(self._titles))
+        self.ci.setContentsMargins(0, ABOVE, MARGIN, 2)
+        self.plot = self.add_plot(Plot("", ground=None))
+        self.plot.name_rows(self._profile.titles)
+        self._cells = self.plot.add(Bars("window"))
+        self._sketch = views.sketcher(self.plot)
+        self._heading = Caption(self.plot, anchor=(0, 0.5))
+        self._heading.place(GUTTER, HEADING / 2)
         self.again = QPushButton("Draw again", self)
-        self.again.move(10, 1)
-        self.again.clicked.connect(lambda: self._real.clear())
+        self.again.move(INDENT, 1)
+        self.again.clicked.connect(self._forget)
+        self.setMinimumHeight(ABOVE + HEADING + LEAST_ROW * len(self._profile.titles))
+        self.setAccessibleName("CVAE samples")
 
-    def display(self, snapshot: Snapshot, samples: np.ndarray | None) -> None:
-        known = len(self._real)
-        if samples is not self.samples:
-            self.samples, known = samples, -1
-        for state, observed in zip(snapshot.truth, snapshot.reconstructions.observed, strict=True):
-            if state >= 0 and np.isfinite(observed).all():
-                self._real.setdefault(int(state), observed)
-        if len(self._real) != known:
-            self.update()
+    def display(self, published: Published) -> None:
+        self.samples = published.samples
+        snapshot = published.snapshot
+        if drawn := snapshot.reconstructions:
+            for state, observed in zip(snapshot.truth, drawn.observed, strict=True):
+                if state >= 0 and np.isfinite(observed).all():
+                    self._real.setdefault(int(state), observed)
+        super().display(published)
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            painter.fillRect(self.rect(), colour(theme().panel))
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            if self.samples is not None:
-                self._paint(painter, self.samples)
-            else:
-                waiting = f"Waiting for a {self._views.profile.noun} that is not flagged"
-                write(painter, QRectF(self.rect()), waiting, theme().muted, CENTRE)
+    def summary(self, published: Published) -> object:
+        return len(self._real), None if self.samples is None else self.samples[0, 0].tobytes()
 
-    def _paint(self, painter: QPainter, samples: np.ndarray) -> None:
-        height = (self.height() - HEADING - 2) / len(self._titles)
-        width = max(height * self._views.aspect, 34)
-        count = int((self.width() - GUTTER - MARGIN - GAP) / width) - 1
-        first = GUTTER + width + GAP
-        write(
-            painter, QRectF(GUTTER - 9, 0, width + 16, HEADING), "Labelled", theme().muted, CENTRE
-        )
-        write(painter, QRectF(first + 6, 0, 400, HEADING), "Drawn by the CVAE", theme().muted)
-        among = np.vstack([*samples[:, :count], *self._real.values()])
-        for state, title in enumerate(self._titles):
-            top = HEADING + state * height
-            write(painter, QRectF(0, top, GUTTER - 7, height), title, theme().text, RIGHT)
-            drawn = [(first + i * width, values) for i, values in enumerate(samples[state, :count])]
-            for left, values in ((GUTTER, self._real.get(state)), *drawn):
-                painter.fillRect(
-                    box := QRectF(left, top, width - 2, height - 2), colour(theme().window)
-                )
-                if values is None:
-                    write(painter, box, "–", theme().muted, CENTRE)
-                else:
-                    self._views.sketch(painter, box, values, among, state)
+    def draw(self, published: Published) -> None:
+        if self.samples is None:
+            self._heading.set(f"Waiting for a {self._profile.noun} that is not flagged")
+            return
+        self._heading.set("A labelled one, then those drawn by the CVAE")
+        states, count, values = self.samples.shape
+        grid = np.full((states, count + 1, values), np.nan, np.float32)
+        grid[:, 1:] = self.samples
+        for state, observed in self._real.items():
+            grid[state, 0] = observed
+        self._sketch(grid)
+        row, column = np.indices(grid.shape[:2]).reshape(2, -1)
+        self._cells.set(column + 0.02, column + 0.98, row + 0.03, row + 0.97)
+        view = self.plot.view
+        cell_width = max(self._aspect * view.height() / states, 1)
+        view.set_home((0, view.width() / cell_width), (0, states))
+
+    def _forget(self) -> None:
+        self._real.clear()

@@ -1,52 +1,52 @@
 """The connect dialog's picture of what a device is sending."""
 
 import numpy as np
-import pyqtgraph as pg
-from PySide6.QtCore import QRectF
-from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import QWidget
 
-from beliefscope.app.plots.drawing import CENTRE, write
-from beliefscope.app.plots.pictures import fit, picture
-from beliefscope.app.plots.theme import colour, theme
+from beliefscope.app.plots.canvas import Canvas, Plot
+from beliefscope.app.plots.items import Curve, joined
+from beliefscope.app.plots.pictures import Image, shades
+from beliefscope.app.plots.text import Texts
+
+MOST_LEADS = 3
 
 
-class PreviewPicture(QWidget):
+class PreviewPicture(Canvas):
     def __init__(self) -> None:
         super().__init__()
-        self.samples: np.ndarray | None = None
+        self.ci.setContentsMargins(0, 0, 0, 0)
+        self.plot = self.add_plot(Plot(gutter=0, ground="paper", moves="xy"))
+        self.plot.view.invertY()
+        self.frame = self.plot.add(Image("inferno"))
+        self.leads = self.plot.add(Curve())
+        self.notes = self.plot.add(Texts(anchor=(0, 0), offset=(6, 2)))
         self.setMinimumSize(380, 200)
+        self.setAccessibleName("Preview")
+        self.display(None)
 
     def display(self, samples: np.ndarray | None) -> None:
         self.samples = samples
-        self.update()
+        filmed = samples is not None and samples.ndim == 3
+        self.plot.view.setAspectLocked(filmed)
+        for item in (self.frame, self.leads, self.notes):
+            item.hide()
+        if samples is None or not len(samples):
+            self.plot.view.set_home((0, 1), (0, 1))
+            self.notes.set(0, 0, ["No preview"])
+        elif filmed:
+            frame = np.nan_to_num(samples[-1])
+            self.frame.set(shades(frame, frame.min(), frame.max()))
+            self.plot.view.set_home((0, frame.shape[1]), (0, frame.shape[0]))
+        else:
+            self._show_leads(samples.T[:MOST_LEADS])
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        box, samples = QRectF(self.rect()), self.samples
-        with QPainter(self) as painter:
-            painter.fillRect(box, colour(theme().paper))
-            if samples is None:
-                write(painter, box, "No preview", theme().muted, CENTRE)
-            elif samples.ndim == 3:
-                frame = np.nan_to_num(samples[-1])
-                fit(painter, picture(frame, frame.min(), frame.max(), "inferno"), box)
-            else:
-                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-                leads = samples.T[:3]
-                for row, lead in enumerate(leads):
-                    height = box.height() / len(leads)
-                    self._trace(painter, lead, QRectF(0, row * height, box.width(), height))
-
-    def _trace(self, painter: QPainter, lead: np.ndarray, box: QRectF) -> None:
-        """With its size, which shows at once whether the unit is right."""
-        if np.isfinite(lead).any():
-            low, swing = np.nanmin(lead), np.nanmax(lead) - np.nanmin(lead)
-            y = box.bottom() - 6 - (lead - low) / max(swing, 1e-6) * (box.height() - 26)
-            path = pg.arrayToQPath(np.linspace(0, box.width(), len(lead)), y, connect="finite")
-            painter.strokePath(path, pg.mkPen(theme().text))
-            write(
-                painter,
-                QRectF(6, box.top(), 300, 20),
-                f"{swing:.3g} mV from lowest to highest",
-                theme().muted,
-            )
+    def _show_leads(self, leads: np.ndarray) -> None:
+        """With their sizes, which show at once whether the unit is right."""
+        rows = np.arange(len(leads))
+        low = np.fmin.reduce(leads, axis=1)
+        swing = np.fmax.reduce(leads, axis=1) - low
+        up = (leads - low[:, None]) / np.maximum(swing, 1e-6)[:, None]
+        x = np.broadcast_to(np.linspace(0, 1, leads.shape[1]), leads.shape)
+        self.leads.set(joined(x), joined(rows[:, None] + 0.95 - 0.65 * up))
+        sizes = [f"{mv:.3g} mV from lowest to highest" if mv >= 0 else "No signal" for mv in swing]
+        self.notes.set(0, rows, sizes)
+        self.plot.view.set_home((0, 1), (0, len(leads)))

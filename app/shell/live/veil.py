@@ -1,10 +1,9 @@
 """What covers a panel whose picture is no longer of the present."""
 
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from beliefscope.app.plots.drawing import CENTRE, write
 from beliefscope.app.plots.theme import colour, theme
 
 
@@ -30,5 +29,7 @@ class Veil(QWidget):
             if self._worded:
                 font = painter.font()
                 font.setPointSizeF(2.2 * font.pointSizeF())
+                font.setBold(True)
                 painter.setFont(font)
-                write(painter, QRectF(self.rect()), self.text, theme().warning, CENTRE, bold=True)
+                painter.setPen(colour(theme().warning))
+                painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, self.text)

@@ -62,3 +62,4 @@ class Snapshot:
     device: str
     present: bool = False  # whether it shows a live capture as it happens
     compared: tuple[MethodResult, ...] = ()
+    covered: np.ndarray | None = None  # (M, 2) analysed spans in seconds, if they are known
