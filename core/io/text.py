@@ -2,21 +2,22 @@
 
 import re
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from beliefscope.core.errors import BeliefscopeError, UnknownRateError, explained
 
-from .cells import MISSING, SECONDS
-from .text_layout import Dialect, Layout, find_layout
+from .cells import NUMBER, SECONDS
+from .text_table import RATE, Dialect, TextTable
 
 SUFFIXES = (".csv", ".tsv", ".txt")
-LARGEST_BYTES = 2**32
 TIME = re.compile(r"t|s|ms|sec(ond)?s?|.*(time|elapsed|zeit|date).*", re.IGNORECASE)
-COUNTER = re.compile(
-    r"n|i|no\.?|nr|idx|index|samples?( ?(#|no\.?|n(um)?(ber)?|index))?", re.IGNORECASE
-)
+COUNTER = re.compile(r"(?i)|n|i|no\.?|nr|idx|index|samples?( ?(#|no\.?|n(um)?(ber)?|index))?")
+NOT_THE_RATE = re.compile(r"(?i)heart|pulse|filter|pass|notch|mains|line|samples|count|interval")
+MOMENT = r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)"
+START = re.compile(rf"(?:record|start)\D*{MOMENT}", re.IGNORECASE)
+DAY_S = 86400
 
 
 class Columns(NamedTuple):
@@ -29,77 +30,52 @@ class Columns(NamedTuple):
     start: str
 
 
-def read_columns(path: Path, dialect: Dialect, rate_hz: float | None) -> Columns:
-    if path.stat().st_size > LARGEST_BYTES:
-        raise BeliefscopeError(f"{path} is larger than 4 GB. Split it.")
-    layout = find_layout(path, dialect)
-    numbers = [column for column, kind in enumerate(layout.kinds) if kind == "number"]
-    timed = [column for column in numbers if TIME.fullmatch(layout.names[column])]
-    clocks = [column for column, kind in enumerate(layout.kinds) if kind == "clock"]
+def read_columns(table: TextTable, rate_hz: float | None) -> Columns:
+    path = table.path
+    numbers = [column for column, kind in enumerate(table.kinds) if kind == "number"]
+    clocks = [column for column, kind in enumerate(table.kinds) if kind == "clock"]
+    timed = [column for column in numbers if TIME.fullmatch(table.names[column])]
     signals = [column for column in numbers if column not in timed]
     if not signals:
-        raise BeliefscopeError(f"{path} holds no {dialect.noun}: only its times are plain numbers.")
-    table = _table(path, layout, [*signals, *timed[-1:], *([] if timed else clocks[:1])])
-    if len(signals) > 1 and _counts_up(table[signals[0]], layout.names[signals[0]]):
+        raise BeliefscopeError(f"{path} holds no {table.dialect.noun}: only its times are numbers.")
+    cells = table.read({c: table.kinds[c] for c in (*signals, *timed[-1:], *clocks[:1])})
+    if len(signals) > 1 and _counts_up(cells[signals[0]], table.names[signals[0]]):
         counter = signals.pop(0)
-        is_time = not layout.names[counter] and np.median(np.diff(table[counter])) != 1
-        timed = timed or [counter] * bool(is_time)
-    columns = [table[column].astype(np.float32) for column in signals]
-    if any(map(_has_thousands, columns)):
+        if not timed and not table.names[counter] and np.median(np.diff(cells[counter])) != 1:
+            timed = [counter]
+    values = [cells[column].astype(np.float32) for column in signals]
+    if any(map(_has_thousands, values)):
         raise BeliefscopeError(f"{path} seems to have thousands separators. Save it without them.")
-    time, unit = None, ""
-    if timed:
-        time, unit = table[timed[-1]], layout.units[timed[-1]]
+
+    start = START.search("\n".join(table.notes))
+    if clocks and not start:
+        start = re.search(MOMENT, cells[clocks[0]][0])
+    rate_hz = rate_hz or stated_rate(table)
+    resumed = placed = np.zeros(1, int)
+    if (timed or clocks) and len(values[0]) > 1:
+        time = cells[timed[-1]] if timed else _seconds(cells[clocks[0]], path)
+        unit = table.units[timed[-1]] if timed else "s"
         if unit in ("min", "minutes", "h", "hours", "d", "days"):
             raise BeliefscopeError(f"{path} gives its times in {unit}. Give them in s or ms.")
-    elif clocks:
-        time, unit = _seconds(table[clocks[0]], path), "s"
-    rate_hz, resumed, placed = rate_hz or layout.rate_hz, np.zeros(1, int), np.zeros(1)
-    if time is not None and len(time) > 1:
-        rate_hz, resumed, placed = time_axis(time, SECONDS.get(unit), rate_hz, dialect, path)
+        rate_hz, resumed, placed = time_axis(time, SECONDS.get(unit), rate_hz, table.dialect, path)
     if not rate_hz:
         raise UnknownRateError(f"{path} has no times, and no sampling rate. Give it with --rate.")
-    return Columns(
-        [layout.names[c] for c in signals],
-        # A micro sign from another encoding is unreadable, and so states no unit.
-        [layout.units[c] * ("\ufffd" not in layout.units[c]) for c in signals],
-        *(columns, rate_hz, resumed, placed),
-        layout.start or (_first_clock(path, layout, clocks[0]) if clocks else ""),
-    )
+    names = [table.names[column] for column in signals]
+    # A micro sign from another encoding is unreadable, and so states no unit.
+    units = ["" if "\ufffd" in table.units[column] else table.units[column] for column in signals]
+    began = "T".join(start.groups()) if start else ""
+    return Columns(names, units, values, rate_hz, resumed, placed, began)
 
 
-def _read(path: Path, layout: Layout, columns: list[int], **options: Any) -> Any:
-    import pandas as pd
-
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        for _ in range(layout.skipped):
-            file.readline()
-        return pd.read_csv(
-            file,
-            sep=r"\s+" if layout.separator == " " else layout.separator,
-            decimal=layout.decimal,
-            header=None,
-            names=range(len(layout.kinds)),
-            index_col=False,
-            usecols=columns,
-            skipinitialspace=True,
-            na_values=[case(word) for word in MISSING for case in (str, str.upper)],
-            **options,
-        )
-
-
-def _table(path: Path, layout: Layout, columns: list[int]) -> dict[int, np.ndarray]:
-    """A row with nothing in it is no sample. In a single column, only `nan` marks a gap."""
-    kinds = {column: float if layout.kinds[column] == "number" else str for column in columns}
-    with explained(f"A row of {path} is not like the first rows"):
-        rows = _read(path, layout, columns, dtype=kinds)
-    if len(layout.kinds) > 1:
-        rows = rows.dropna(how="all")
-    return {column: rows[column].to_numpy() for column in columns}
+def stated_rate(table: TextTable) -> float | None:
+    """From the notes, if they give just one."""
+    found = (RATE.search(line) for line in table.notes if not NOT_THE_RATE.search(line))
+    rates = {(each[1] or each[2]).rstrip(".,").replace(",", ".") for each in found if each}
+    return float(rates.pop()) if len(rates) == 1 and NUMBER.fullmatch(min(rates)) else None
 
 
 def _counts_up(column: np.ndarray, name: str) -> bool:
-    return (not name or bool(COUNTER.fullmatch(name))) and bool((np.diff(column) > 0).all())
+    return bool(len(column) > 1 and COUNTER.fullmatch(name) and (np.diff(column) > 0).all())
 
 
 def _has_thousands(column: np.ndarray) -> bool:
@@ -113,22 +89,16 @@ def _has_thousands(column: np.ndarray) -> bool:
     )
 
 
-def _first_clock(path: Path, layout: Layout, column: int) -> str:
-    cell = _read(path, layout, [column], dtype=str, nrows=1)[column].iloc[0]
-    found = re.search(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)", str(cell))
-    return "T".join(found.groups()) if found else ""
-
-
 def _seconds(cells: np.ndarray, path: Path) -> np.ndarray:
     import pandas as pd
 
     clock = pd.Series(cells).str.strip("'[] ").str.replace(",", ".")
-    with explained(f"The times in {path} cannot be read"):
+    with explained(f"A time in {path} cannot be read. Remove any footer", cause=False):
         if "-" in clock[0]:
             moments = pd.to_datetime(clock, format="ISO8601", utc=True)
             return np.asarray((moments - moments[0]).dt.total_seconds())
         clock = clock.where(clock.str.count(":") > 1, "0:" + clock)
-        return np.unwrap(pd.to_timedelta(clock).dt.total_seconds(), period=86400)
+        return np.unwrap(pd.to_timedelta(clock).dt.total_seconds(), period=DAY_S)
 
 
 def time_axis(
@@ -143,9 +113,11 @@ def time_axis(
         row = np.argmin(steps >= 0) + 2
         raise BeliefscopeError(f"The times in {path} are missing or go back, at data row {row}.")
     heads = np.append(0, np.flatnonzero(steps) + 1)  # the rows with a new time
-    steps, counts = np.diff(time[heads]), np.diff(heads)
-    longest = np.quantile(each := steps / counts, 0.9)
-    jumps = each > longest + 0.6 * each[each <= longest].mean()
+    steps = np.diff(time[heads])
+    counts = np.diff(heads)
+    periods = steps / counts
+    longest = np.quantile(periods, 0.9)
+    jumps = periods > longest + 0.6 * periods[periods <= longest].mean()
     if jumps[-1] and steps[-1] > 100 * longest * counts[-1] and heads[-1] == len(time) - 1:
         raise BeliefscopeError(f"The last row of {path} is far from the rest. Is it a total?")
     period = float(steps[~jumps].sum() / counts[~jumps].sum())

@@ -6,8 +6,8 @@ from pathlib import Path
 from beliefscope.core.ecg.limits import HIGHEST_RATE_HZ, LOWEST_RATE_HZ
 from beliefscope.core.errors import BeliefscopeError
 from beliefscope.core.io.source import Hints
-from beliefscope.core.io.text import TIME, read_columns
-from beliefscope.core.io.text_layout import Dialect, find_layout
+from beliefscope.core.io.text import TIME, read_columns, stated_rate
+from beliefscope.core.io.text_table import Dialect, TextTable
 
 from .recording import ECG_NAME, NO_NAME, NOT_ECG, Channel, Signals, with_gaps
 from .units import MILLIVOLTS
@@ -16,15 +16,17 @@ UNIT = re.compile(r"(?<![a-z])([muμn]V|m(?:icro|illi)volts)\b", re.IGNORECASE)
 SIGNAL_NAME = re.compile(
     rf"(lead |e[ck]g )?((ml)?i{{1,3}}|av[rlf]|v\d)|\w*({NOT_ECG.pattern})\w*", re.IGNORECASE
 )
-DIALECT = Dialect("ECG", MILLIVOLTS, UNIT, ECG_NAME, (LOWEST_RATE_HZ, HIGHEST_RATE_HZ))
+LEAD = re.compile(r"^\W*lead\W+(.+?)\W*$", re.IGNORECASE | re.MULTILINE)
+DIALECT = Dialect("ECG", MILLIVOLTS, ECG_NAME, UNIT, (LOWEST_RATE_HZ, HIGHEST_RATE_HZ))
 
 
 def read_text(path: Path, hints: Hints) -> Signals:
-    names, units, leads, rate_hz, resumed, placed, start = read_columns(
-        path, DIALECT, hints.rate_hz
-    )
-    if len(find_layout(path, DIALECT).kinds) == 1 and not SIGNAL_NAME.fullmatch(names[0]):
-        names = ["ECG"]  # it is a title, and may name the patient
+    table = TextTable(path, DIALECT)
+    names, units, leads, rate_hz, resumed, placed, start = read_columns(table, hints.rate_hz)
+    if len(table.names) == 1:
+        stated = LEAD.search("\n".join(table.notes))
+        name = names[0] or (stated[1] if stated else "")
+        names = [name if SIGNAL_NAME.fullmatch(name) else "ECG"]  # a title may name the patient
     signals = Signals(
         list(map(Channel, names, units)),
         rate_hz,
@@ -39,12 +41,11 @@ def read_text(path: Path, hints: Hints) -> Signals:
 def looks_like_ecg(path: Path) -> bool:
     """For telling recordings from the other text files in a folder."""
     try:
-        layout = find_layout(path, DIALECT)
+        table = TextTable(path, DIALECT)
     except BeliefscopeError:
         return False
-    names = [n for n, kind in zip(layout.names, layout.kinds, strict=True) if kind == "number"]
-    paced = layout.rate_hz or "clock" in layout.kinds or any(map(TIME.fullmatch, names))
-    named = len(names) > 1 and any(map(ECG_NAME.fullmatch, names))
-    return named or bool(
-        paced and any(ECG_NAME.fullmatch(n) or NO_NAME.fullmatch(n) for n in names)
-    )
+    names = [name for name, kind in zip(table.names, table.kinds, strict=True) if kind == "number"]
+    is_timed = stated_rate(table) or "clock" in table.kinds or any(map(TIME.fullmatch, names))
+    if any(map(ECG_NAME.fullmatch, names)):
+        return bool(is_timed) or len(names) > 1
+    return bool(is_timed) and any(map(NO_NAME.fullmatch, names))

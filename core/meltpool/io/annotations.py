@@ -168,7 +168,7 @@ def state_name(text: str) -> str:
     name = " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
     name = SYNONYMS.get(name, name)
     if name and not re.fullmatch(r"\w[\w .-]{0,39}", name):
-        raise BeliefscopeError(f"{name!r} cannot name a state. Use up to 40 letters and digits.")
+        raise BeliefscopeError("A label cannot name a state. Use up to 40 letters and digits.")
     return name
 
 

@@ -13,7 +13,7 @@ from beliefscope.core.files import replacing
 from beliefscope.core.io import text
 from beliefscope.core.io.cells import SECONDS, split_title
 from beliefscope.core.io.source import Hints
-from beliefscope.core.io.text_layout import Dialect, find_layout
+from beliefscope.core.io.text_table import Dialect, TextTable
 from beliefscope.core.structures.record import UNITS, Channel, Record
 
 SUFFIXES = (*text.SUFFIXES, ".h5", ".hdf5")
@@ -33,14 +33,14 @@ SIZES = {
     for per in ways
 } | {"g": (9.80665, 2), "mg": (9.80665e-3, 2), "gal": (1e-2, 2)}
 STATED = re.compile(r"(?:units?\W+|\bin |[(\[])([cm]?m/s\^?2|m?g|gal)(?!\w)", re.IGNORECASE)
-DIALECT = Dialect("record", {*SIZES} - {"in"}, STATED, INPUT, RATES_HZ)
+DIALECT = Dialect("record", {*SIZES} - {"in"}, INPUT, STATED, RATES_HZ)
 
 
 def looks_like_record(path: Path) -> bool:
     """Whether it is a table with an input and something else in it."""
     try:
         if path.suffix.lower() in text.SUFFIXES:
-            names = find_layout(path, DIALECT).names
+            names = TextTable(path, DIALECT).names
             return any(map(INPUT.fullmatch, names)) and not re.search("e[ck]g", str(names).lower())
         with h5py.File(path, "r") as file:
             found = _datasets(file)
@@ -53,7 +53,7 @@ def looks_like_record(path: Path) -> bool:
 
 def read_record(path: Path, hints: Hints) -> Record:
     if path.suffix.lower() in text.SUFFIXES:
-        table = text.read_columns(path, DIALECT, hints.rate_hz)
+        table = text.read_columns(TextTable(path, DIALECT), hints.rate_hz)
         with path.open("rb") as file:
             simulated = file.read(64).lower().startswith(f"# {SIMULATED}".encode())
     else:
@@ -180,7 +180,7 @@ def _titles(dataset: h5py.Dataset) -> list[tuple[str, str]]:
             name if INPUT.fullmatch(name.replace("_", " ")) else f"{own} {name}" for name in names
         ]
     units = np.resize(_texts(dataset, "unit", "units") or [""], count).tolist()
-    titles = [split_title(name, {*SECONDS, *DIALECT.units}) for name in names]
+    titles = [split_title(name, DIALECT.units) for name in names]
     return [(name, own_unit or unit) for (name, own_unit), unit in zip(titles, units, strict=True)]
 
 

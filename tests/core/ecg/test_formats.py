@@ -143,6 +143,8 @@ LAYOUTS = {
     "no unit, and microvolts": "time,ecg\n" + rows("{:.6f},{:.0f}", TIME_S, 1000 * LEAD),
     "quoted, with a byte order mark": '\ufeff"time","ecg","note"\n'
     + rows('"{:.6f}","{}","ok"', TIME_S, LEAD),
+    "a row of dashes": "time_s,II\n-,-\n" + rows("{:.6f},{}", TIME_S, LEAD),
+    "typeset minus signs": "time_s,II\n" + rows("{:.6f},{}", TIME_S, LEAD).replace("-", "−"),
     "pandas": ",time,MLII,pleth\n" + rows("{},{:.6f},{},1.0", range(len(LEAD)), TIME_S, LEAD),
     "rdsamp": "'Elapsed time','MLII'\n'hh:mm:ss.mmm','mV'\n" + rows("'{}',{}", clock(TIME_S), LEAD),
     "a clock that passes midnight": "Time,ECG\n" + rows("{},{}", clock(86395 + TIME_S), LEAD),
@@ -182,7 +184,7 @@ def test_rows_stamped_a_packet_at_a_time_keep_their_rate_and_their_gaps(tmp_path
         ("name,age\nA,3\nB,4\n", BeliefscopeError, "holds no ECG|--rate"),
         (rows("{}", LEAD), UnknownRateError, "--rate"),
         (LAYOUTS["plain"] + "\n0.5,0.1", BeliefscopeError, "go back, at data row 4321"),
-        (LAYOUTS["plain"] + "\n12.0,oops", BeliefscopeError, "oops"),
+        (LAYOUTS["plain"] + "\n12.0,oops", BeliefscopeError, "row 4321 .* column 2"),
         ("time,ecg\n" + rows("{:.6f},{}", TIME_S, 30 * LEAD), BeliefscopeError, "--unit"),
         (LAYOUTS["plain"].replace("0.000000,", "#REF!,", 1), BeliefscopeError, "Line 2"),
         (LAYOUTS["plain"] + "\n25917,200", BeliefscopeError, "a total"),
@@ -193,8 +195,9 @@ def test_rows_stamped_a_packet_at_a_time_keep_their_rate_and_their_gaps(tmp_path
             .replace(".", ",")
             .replace("_", "."),
             BeliefscopeError,
-            "thousands|not like",
+            "thousands",
         ),
+        (LAYOUTS["plain"].encode("utf-16").decode("ascii", "ignore"), BeliefscopeError, "UTF-8"),
         (LAYOUTS["plain"].replace("time_s", "time (min)"), BeliefscopeError, "in min"),
         ("time,x,y\n" + rows("{:.6f},{},1", TIME_S, LEAD), BeliefscopeError, "holds no ECG"),
     ],
@@ -204,6 +207,14 @@ def test_text_that_cannot_be_read_surely_is_refused_with_its_cause(tmp_path, tex
     (path := tmp_path / "a.csv").write_text(text)
     with pytest.raises(error, match=message):
         open_source(path)
+
+
+@pytest.mark.parametrize("layout", ["plain", "rdsamp", "one column under its rate"])
+def test_a_message_does_not_quote_a_footer(tmp_path, layout):
+    (path := tmp_path / "a.csv").write_text(LAYOUTS[layout] + "\nSigned for Jane Roe")
+    with pytest.raises(BeliefscopeError, match="footer") as refusal:
+        open_source(path)
+    assert "Roe" not in str(refusal.value)
 
 
 def test_a_title_is_not_taken_for_the_leads_name(tmp_path):

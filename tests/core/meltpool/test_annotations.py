@@ -40,6 +40,7 @@ def names(source):
         "2,2500,1,.08,1\n3,3500,1,.08,0",
         CLEAN.replace("\n", "\n-,-,-,-,\n", 1),
         "Build 7, labels by CT\n\n" + CLEAN.replace("\n1,", "\n,,,,\n\n1,") + ",,,,\n",
+        "Layer,7\nPower,200\n" + CLEAN,
         "Frame No, X (um), Y [µm], z_um, Porosity Label\n"
         "1, 500, 1000, 40, OK\n2, 1500, 1000, 40, Pore\n3, 2500, 1000, 80, pore\n4, 3500, 1000, 80, ok\n",  # noqa: E501
         '"state","x","y","z","notes"\n"sound",.5,1,.04,"a, b"\npore,1.5,1,.04,\npore,2.5,1,.08,\nsound,3.5,1,.08,\n',  # noqa: E501
@@ -52,6 +53,7 @@ def names(source):
         "a row of units",
         "a row of dashes",
         "title and empty rows",
+        "settings above the header",
         "units",
         "quotes",
     ],
@@ -60,6 +62,14 @@ def test_a_table_as_people_save_it_gives_the_clean_result(opened, text):
     source = opened(a=text)
     assert names(source) == ["sound", "pore", "pore", "sound"]
     np.testing.assert_allclose(source.position, POSITION, rtol=1e-6)
+
+
+def test_a_word_is_a_label_and_a_row_of_nan_is_a_frame(opened):
+    source = opened(
+        a="label\nnone\nlack of fusion\nNA\nNull\n", a_positions="x\n0,5\nnan\n1,5\n2\n"
+    )
+    assert names(source) == ["none", "lack of fusion", "", "null"]
+    np.testing.assert_array_equal(source.position[:, 0], [0.5, np.nan, 1.5, 2])
 
 
 def test_spans_of_time_label_any_states(opened):
@@ -86,11 +96,16 @@ def test_a_scan_controllers_triggers_pick_the_frames_positions(opened):
         ("label\n0\n1\n", "2 rows for 4 frames"),
         ("frame,label\n9,1\n", "outside the video"),
         ("frame,label\n1,1\n2,0\n", "from 0 or from 1"),
-        (CLEAN.replace("1.5", "one"), "'one' under x"),
+        (CLEAN.replace("1.5", "one"), "row 2 .* column 2"),
         (CLEAN.replace(",x,", ",x (px),"), "x in px"),
-        (CLEAN.replace("1.5", "inf"), "'inf' under x"),
+        (CLEAN.replace("1.5", "inf"), "impossible x"),
         ("start,stop,label\n,0.002,pore\n", "without a start"),
-        ("hello\n", "no header"),
+        ("hello\n", "holds no labels"),
+        ("a,b\n0,pore\n1,pore\n", "no header"),
+        ("frame,label\n", "no rows"),
+        ("frame,label\n0,pore\n1,pore,large\n", "not like the first rows"),
+        ("frame;label\n0;pore\n1.003;pore\n", "thousands"),
+        ("x (um);y\n980;0,5\n1.050;0,5\n1.120;0,5\n1.190;0,5\n", "thousands"),
         ("frame,label\n0,=cmd()\n", "cannot name a state"),
         ("x,y,z,radius\n1,1,1,1\n", "no positions"),
     ],

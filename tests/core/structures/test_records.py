@@ -105,6 +105,8 @@ def test_missing_rows_keep_their_place_in_time(tmp_path):
         (table(["time", "ground", "roof", "Roof"]), "two columns called roof"),
         (table(["time", "ground", "base", "force"]), "no response"),
         (table() + "\n1e7,0,0,0\n10000000.01,0,0,0", "spans more than"),
+        (table().replace("\n", ',"1,234.5"\n') + ',"1,234.5"', "thousands"),
+        (table().replace("\n", ",0.5 mm\n") + ",0.5 mm", "column 5"),
     ],
 )
 def test_what_is_unclear_is_refused_with_its_cause(tmp_path, text, message):
