@@ -52,7 +52,7 @@ class WhyPanel(Panel):
         self.caveat = Caption(self.ci, "warning")
         for line, caption in enumerate((self.time, self.label, self.caveat)):
             caption.place(INDENT, 2 + line * LINE)
-        self.setMinimumHeight(len(TERMS) * LINE + HEADING + 48)
+        self.setMinimumHeight(len(TERMS) * LINE + HEADING + 44)
         self.setToolTip("Likelihoods cover both shape and context, and are scaled to sum to 100%")
         self.setAccessibleName("Why")
 

@@ -10,7 +10,7 @@ from PySide6.QtCore import QPoint, Qt
 
 from beliefscope.app.structures.tab import StructureTab
 from beliefscope.core.structures.train import study
-from tests.app.conftest import PATIENCE_MS, pixel
+from tests.app.conftest import PATIENCE_MS, drag, pixel, wheel
 from tests.core.structures.test_records import two_floors
 from tests.core.structures.test_simulator import error
 
@@ -124,3 +124,20 @@ def test_a_switch_withholds_a_sensor_and_the_cursor_moves_the_forecast(windows, 
     for method in ("pgdmm", "dmm", "kalman"):
         page.sliders.method.setCurrentText(method)
         assert opened(window).scene.method == method and not window.grab().isNull()
+
+
+def test_the_lanes_zoom_and_pan_together(windows, opened, qtbot):
+    page = opened(window := windows("demo:frame"))
+    page.transport.set_playing(False)
+    page.worker.seek(10)
+    before_s = opened(window).scene.position_s
+    lane = page.traces.lanes[0]
+
+    wheel(page.traces, pixel(lane, before_s - 3), 1)
+    opened(window)
+    drag(qtbot, page.traces, pixel(lane, before_s - 1), pixel(lane, before_s - 3))
+
+    now_s = opened(window).scene.position_s
+    assert now_s == pytest.approx(before_s - 3 + 3 / 1.25 + 2, abs=0.1)
+    for plot in (*page.traces.lanes, *page.estimates.lanes):
+        assert plot.view.x_range == pytest.approx((now_s - 6 / 1.25, now_s))

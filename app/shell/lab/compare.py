@@ -23,7 +23,7 @@ NONE = "none"
 OVERSURE = 0.1  # confidence this far above accuracy is shown as a warning
 FIGURES = 6
 ESTIMATE_ROW = 16  # pixels
-LEAST_LANE = 14
+LEAST_LANE = 12
 
 
 class Band:
