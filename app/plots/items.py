@@ -11,6 +11,8 @@ import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QBrush, QPainterPath, QPen
 
+from beliefscope.core.spans import runs_of
+
 from .theme import Ink, ink_colour
 
 NO_PEN = QPen(Qt.PenStyle.NoPen)
@@ -60,6 +62,25 @@ class Curve(pg.PlotCurveItem):
     def viewTransformChanged(self) -> None:
         """PlotCurveItem's own leaves `viewRect` out of date."""
         pg.GraphicsObject.viewTransformChanged(self)
+
+
+class Band(Curve):
+    """The area between two curves. pyqtgraph's FillBetweenItem takes ten times as long."""
+
+    def between(self, x: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> None:
+        """It breaks where either is NaN."""
+        first, last = runs_of(np.isfinite(lower + upper))
+        outlines = [np.empty((2, 0))]
+        for rows in map(slice, first, last + 1):
+            back = np.array([x[rows], lower[rows]])[:, ::-1]
+            outlines += [np.array([x[rows], upper[rows]]), back, np.full((2, 1), np.nan)]
+        x, y = np.hstack(outlines)[:, :-1]
+        self.set(x, y, antialias=False)
+
+    def restyle(self) -> None:
+        self.setPen(None)
+        self.setFillLevel("enclosed")
+        self.setBrush(ink_colour(self.ink, self._style[0]))
 
 
 class Bars(pg.BarGraphItem):

@@ -20,7 +20,7 @@ class Panel(Canvas):
         if summary is None or summary != self._summary:
             self._summary = summary
             self._stale = True
-            if not self.visibleRegion().isEmpty():
+            if not self.viewport().visibleRegion().isEmpty():
                 self._catch_up()
 
     def summary(self, shown: Any) -> object:

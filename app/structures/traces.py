@@ -3,14 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-import pyqtgraph as pg
 
 from beliefscope.app.formats import percent
 from beliefscope.app.plots.canvas import Plot
-from beliefscope.app.plots.items import NO_PEN, Bars, Curve, Line
+from beliefscope.app.plots.items import Band, Bars, Curve, Line
 from beliefscope.app.plots.panel import Panel
 from beliefscope.app.plots.text import Texts
-from beliefscope.app.plots.theme import state_colour
 from beliefscope.app.plots.timeaxis import TimeAxis, TimeLink
 from beliefscope.core.inference.tables import Flag
 from beliefscope.core.spans import runs_of
@@ -50,14 +48,12 @@ class LanePlot(Plot):
         super().__init__("", TimeAxis(pixels_per_tick=80), GUTTER)
         self.flagged = self.add(Bars("warning", 0.18))
         self.words = self.add(Texts("warning", anchor=(0.5, 0)))
-        self._edges = pg.PlotCurveItem(connect="finite"), pg.PlotCurveItem(connect="finite")
-        self.band = self.add(pg.FillBetweenItem(*self._edges, pen=NO_PEN))
+        self.band = self.add(Band(ESTIMATE, 0.4))
         self.measured = self.add(Bars("muted", 0.55))
         self.origin = self.add(Line(FORECAST))
         self.truth = self.add(Curve("text", 0.85))
         self.mean = self.add(Curve(ESTIMATE))
         self._top = 0.0
-        self._shade = -1
 
     def set(self, scene: Scene, lane: Lane, worded: bool) -> None:
         self.title.set(f"{lane.title} ({lane.unit})" if lane.unit else lane.title)
@@ -84,22 +80,20 @@ class LanePlot(Plot):
             self.words.set((start_s + stop_s) / 2, high, words, room=stop_s - start_s)
 
     def _show_estimate(self, lane: Lane, reach: tuple[float, float]) -> None:
-        drawn = lane.mean is not None and len(lane.mean) > 0
-        self.band.setVisible(drawn)
-        self.origin.set(lane.time_s[0] if drawn and lane.shade == FORECAST else None)
+        forecast = lane.shade == FORECAST and len(lane.time_s) > 0
+        self.origin.set(lane.time_s[0] if forecast else None)
         if lane.mean is None or lane.deviation is None:
             self.mean.hide()
+            self.band.hide()
             return
-        if lane.shade != self._shade:
-            self._shade = self.mean.ink = lane.shade
-            self.mean.restyle()
-            self.band.setBrush(state_colour(lane.shade, 0.4))
+        for item in (self.mean, self.band):
+            if item.ink != lane.shade:
+                item.ink = lane.shade
+                item.restyle()
         self.mean.set(lane.time_s, lane.mean.clip(*reach))
-        lower, upper = self._edges
-        lower.blockSignals(True)  # so that the band is filled once
-        for edge, side in ((lower, -REACH), (upper, REACH)):
-            values = (lane.mean + side * lane.deviation).clip(*reach)
-            edge.setData(lane.time_s, values, connect="finite")
+        lower = (lane.mean - REACH * lane.deviation).clip(*reach)
+        upper = (lane.mean + REACH * lane.deviation).clip(*reach)
+        self.band.between(lane.time_s, lower, upper)
 
     def _fit(self, lane: Lane) -> tuple[float, float]:
         """The scale changes only when the trace no longer suits it."""
