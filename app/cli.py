@@ -158,11 +158,12 @@ def _command_parser(name: str) -> Parser:
                 metavar="F.bsc",
                 help="also write an ECG's beats for WFDB",
             )
+            add("--one-file", type=Path, metavar="F.h5", help="also write it all, to hand over")
             add(
                 "--alarm",
                 type=float,
                 default=argparse.SUPPRESS,
-                dest="threshold",
+                dest="risk",
                 metavar="RISK",
                 help="that raises an alarm",
             )

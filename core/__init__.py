@@ -11,12 +11,12 @@ if TYPE_CHECKING:
     from .inference.settings import FilterSettings as FilterSettings
     from .inference.tables import Estimates as Estimates
     from .inference.tables import Flag as Flag
-    from .io.runfile import read_run as read_run
     from .session.analysis import analyze as analyze
     from .session.inputs import load_model as load_model
     from .session.inputs import open_source as open_source
     from .session.live.capture import Capture as Capture
     from .session.pipeline import Pipeline as Pipeline
+    from .session.runfiles import read_run as read_run
     from .structures.estimation import estimate_structure as estimate_structure
     from .structures.model import StructureModel as StructureModel
     from .structures.train.training import train_structure as train_structure
@@ -33,7 +33,7 @@ _HOMES = {
     "estimate_structure": "structures.estimation",
     "load_model": "session.inputs",
     "open_source": "session.inputs",
-    "read_run": "io.runfile",
+    "read_run": "session.runfiles",
     "train_structure": "structures.train.training",
 }
 

@@ -20,6 +20,24 @@ class UnknownUnitError(BeliefscopeError):
     """The signal's unit is not stated, or cannot be right."""
 
 
+class SourceChangedError(BeliefscopeError):
+    """A recording's files are no longer those that were opened."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(
+            f"{path} was changed or moved after it was opened. Open it again. "
+            "Edits stay with the recording that they were made on."
+        )
+
+
+class ModelNeededError(BeliefscopeError):
+    """The recording is sound, and no model at hand suits it."""
+
+
+class InUseError(BeliefscopeError):
+    """Another window is editing the same recording."""
+
+
 class MissingDataError(BeliefscopeError):
     """A public data set has not been downloaded."""
 

@@ -31,6 +31,9 @@ class Labels:
             episodes={name: (spans - origin_s) / speed for name, spans in self.episodes.items()},
         )
 
+    def same_as(self, other: "Labels") -> bool:
+        return np.array_equal(self.time_s, other.time_s) and np.array_equal(self.state, other.state)
+
     def during(self, episode: str, time_s: np.ndarray) -> np.ndarray:
         return within(self.episodes.get(episode, np.empty((0, 2))), time_s)
 

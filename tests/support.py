@@ -7,9 +7,14 @@ import wfdb
 
 from beliefscope.core import Estimates, Pipeline
 from beliefscope.core.ecg.beats.frontend import EcgFrontEnd, Networks
+from beliefscope.core.ecg.review.player import open_review
 from beliefscope.core.ecg.simulate.simulator import SimulatedEcg
 from beliefscope.core.inference.models.cvae import Inputs
 from beliefscope.core.inference.tables import Observations
+from beliefscope.core.io.source import Hints, Source
+from beliefscope.core.meltpool.io.annotations import mark_entry
+from beliefscope.core.session.document import EDITS, Document
+from beliefscope.core.session.inputs import open_document
 
 
 def whole(source):
@@ -66,3 +71,13 @@ def dreamt(model, count, **noise):
     pictures, state = dreams(model, count)
     pipeline = Pipeline(model, 4.0, noise=noise)
     return pipeline.front_end.feed(pipeline.add_noise(pictures)), state
+
+
+def reviewed(what):
+    """The review of an address or a source, with its journal."""
+    document = Document(what) if isinstance(what, Source) else open_document(str(what))
+    return open_review(document).review
+
+
+def mark(address, start, stop, name, **hints):
+    open_document(str(address), Hints(**hints)).note(EDITS, mark_entry(start, stop, name))

@@ -13,14 +13,13 @@ from beliefscope.core import (
     open_source,
     read_run,
 )
-from beliefscope.core.ecg.review.opening import open_review
 from beliefscope.core.ecg.simulate.simulator import SimulatedEcg
+from beliefscope.core.io.identity import fingerprint
 from beliefscope.core.io.journal import Journal
-from beliefscope.core.io.runfile import opened, read_head
-from beliefscope.core.io.source import fingerprint
+from beliefscope.core.io.runfile import opened
 from beliefscope.core.meltpool.simulate.simulator import SimulatedBuild
 from tests.core.structures.test_records import two_floors
-from tests.support import whole
+from tests.support import reviewed, whole
 
 STORED = Path(__file__).parent / "formats" / "1"
 
@@ -39,7 +38,7 @@ def test_a_capture_and_its_journal():
     (journal := Journal(fingerprint(source)).path).parent.mkdir(parents=True)
     shutil.copyfile(STORED / "journal.jsonl", journal)
 
-    findings = open_review(source).findings
+    findings = reviewed(source).findings
 
     np.testing.assert_allclose(whole(source), whole(SimulatedEcg(0, 12)), atol=1e-5)
     assert len(read_run(STORED / "ecg-capture.h5").estimates) == 14
@@ -63,8 +62,8 @@ def test_a_structures_model_and_its_run():
 
     motion = estimate_structure(two_floors(1, duration_s=1)[0], model)
 
-    assert read_head(STORED / "structure-run.h5").facts["model_fingerprint"] == model.fingerprint
-    with opened(STORED / "structure-run.h5") as file:
+    assert read_run(STORED / "structure-run.h5").model_fingerprint == model.fingerprint
+    with opened(STORED / "structure-run.h5") as run_file:
         for name in ("mean", "deviation"):
-            stored = file["estimates"][name][()]
+            stored = run_file.array(f"estimates/{name}")
             assert (np.abs(getattr(motion, name) - stored) <= 1e-3 * np.abs(stored).max(0)).all()

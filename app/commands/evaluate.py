@@ -26,10 +26,11 @@ def run(arguments: Namespace) -> None:
     name, folder = arguments.experiment, arguments.out
     if folder:  # before the long wait, not after it
         _application = offscreen_application()
+        from beliefscope.app.picture_files import check_picture_path
         from beliefscope.app.shell.lab import figures
 
         check_replaceable(folder / f"{name}.json", b'[{"records"')
-        figures.check_replaceable(folder / f"{name}.png")
+        check_picture_path(folder / f"{name}.png")
     with progress_bar() as progress:
         rows, curves = _evaluate(arguments, progress)
     text = json.dumps(_without_nan(rows))

@@ -7,31 +7,19 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from beliefscope.app.cli import hints
-from beliefscope.core.io.runfile import read_head
+from beliefscope.core.io.runfile import RunFile, is_run_file, opened
 from beliefscope.core.session.addresses import scheme_of
 from beliefscope.core.session.inputs import open_hinted
 from beliefscope.core.session.live.connection import connect
-
-OF_A_RUN = (
-    "estimates",
-    "smoothed",
-    "method",
-    "settings",
-    "noise",
-    "model_fingerprint",
-    "missing_s",
-)
+from beliefscope.core.session.runfiles import read_description
 
 
 def run(arguments: Namespace) -> None:
     extra: dict[str, Any]
-    if head := read_head(arguments.input):  # it describes itself, even if its source is gone
-        info = head.source
-        extra, events = (
-            {k: head.facts[k] for k in OF_A_RUN if k in head.facts},
-            head.facts["events"],
-        )
-        extra["events"] = [event._asdict() for event in events] if arguments.json else len(events)
+    if is_run_file(arguments.input):  # it describes itself, even if its source is gone
+        with opened(arguments.input) as stored:
+            info = stored.source
+            extra = _of_a_run(stored, arguments.json)
     elif scheme_of(arguments.input):
         with closing(connect(arguments.input, hints(arguments))) as device:
             info, extra = replace(device.info, live=True), {}
@@ -45,3 +33,15 @@ def run(arguments: Namespace) -> None:
     for name, value in facts.items():
         if value not in ("", ()):
             print(f"{name:<18}", ", ".join(map(str, value)) if isinstance(value, tuple) else value)
+
+
+def _of_a_run(stored: RunFile, list_events: bool) -> dict[str, Any]:
+    description, events = read_description(stored), stored.events()
+    return {
+        "estimates": stored.counts.get("estimates", len(stored.dataset("estimates/time_s"))),
+        "smoothed": stored.facts("estimates")["smoothed"],
+        "method": description["settings"].method,
+        **{name: description[name] for name in ("settings", "noise", "model_fingerprint")},
+        "missing_s": description.get("missing_s", 0.0),
+        "events": [event._asdict() for event in events] if list_events else len(events),
+    }

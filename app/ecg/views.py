@@ -1,6 +1,9 @@
 """The ECG's own panels."""
 
+import math
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from PySide6.QtGui import QAction
@@ -8,11 +11,13 @@ from PySide6.QtGui import QAction
 from beliefscope.app.plots.canvas import Plot
 from beliefscope.app.plots.items import Curve, joined
 from beliefscope.app.plots.why import WhyPanel
-from beliefscope.app.shell.views import Place, Views
+from beliefscope.app.shell.layout import Place
+from beliefscope.app.shell.monitor import Monitor
+from beliefscope.app.shell.views import Views
 from beliefscope.core.io.source import SourceInfo
 from beliefscope.core.session.domains import Profile
 
-from .review.tab import ReviewTab
+from .review.view import ReviewView
 from .trace import EcgTrace
 
 CLEARANCE = 0.08  # around a wave, as a share of its size
@@ -50,8 +55,13 @@ class EcgViews(Views):
             self.actions.append(review := QAction("&Review", self))
             review.setShortcut("Ctrl+R")
             review.setToolTip("Analyse the whole recording, correct it and report on it (Ctrl+R)")
-            review.triggered.connect(self.monitor.review_wanted)
+            review.triggered.connect(self._review)
             self.monitor.transport.addAction(review)
+
+    def _review(self) -> None:
+        monitor = self.monitor
+        monitor.transport.set_playing(False)
+        monitor.tab.wanted.emit(replace(monitor.controls, noise={}, review=True), math.nan)
 
     def describe(self, info: SourceInfo) -> None:
         super().describe(info)
@@ -72,4 +82,4 @@ class EcgViews(Views):
         return sketch
 
 
-VIEWS, REVIEW = EcgViews, ReviewTab
+VIEWS = {"monitor": partial(Monitor, EcgViews), "review": ReviewView}

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +11,9 @@ from beliefscope.app.plots.items import Bars
 from beliefscope.app.plots.panel import Panel
 from beliefscope.app.plots.pictures import GREY, Image, mosaic, shades
 from beliefscope.app.plots.why import PictureWhy
-from beliefscope.app.shell.views import Place, Views
+from beliefscope.app.shell.layout import Place
+from beliefscope.app.shell.monitor import Monitor
+from beliefscope.app.shell.views import Views
 from beliefscope.core.session.domains import Profile
 from beliefscope.core.session.player.snapshot import Snapshot
 
@@ -89,4 +92,4 @@ class ImageViews(Views):
         return lambda values: image.tile(values.reshape(*values.shape[:2], *shape), 0, 1)
 
 
-VIEWS = ImageViews
+VIEWS = {"monitor": partial(Monitor, ImageViews)}

@@ -1,7 +1,7 @@
 """The list of indications, newest first, and the rule that raises them."""
 
 import numpy as np
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QHeaderView, QPushButton, QTreeWidget, QTreeWidgetItem
 
 from beliefscope.app.formats import moment, probability
@@ -13,13 +13,16 @@ from beliefscope.core.meltpool.build.indications import (
     find_indications,
     indication_rows,
 )
+from beliefscope.core.session.acknowledgements import Acknowledgements
 from beliefscope.core.session.domains import Profile
 
+SETTLE_MS = 500  # a drag is one edit
 MOST_LISTED = 100  # the unacknowledged come first; the report holds them all
 
 
 class AlarmPanel(Form):
     sought = Signal(float)
+    edited = Signal(object)  # an Entry for the journal of alarms
     counted = Signal(int)  # how many are unacknowledged
 
     def __init__(self, profile: Profile) -> None:
@@ -28,7 +31,9 @@ class AlarmPanel(Form):
         self._log: BuildLog | None = None
         self._found: Indications | None = None
         self._listed: object = None
-        self._acknowledged = np.empty(0)  # a time inside each, so that it outlasts a change of rule
+        self._acknowledgements = Acknowledgements()
+        self._settle = QTimer(self, singleShot=True, interval=SETTLE_MS)
+        self._settle.timeout.connect(self._save_limits)
         shares = np.arange(100) / 100
         self.threshold = ValueSlider(shares[5:], AlarmRule.threshold, "{:.0%}".format)
         self.hysteresis = ValueSlider(shares[:61], AlarmRule.hysteresis, "{:.0%}".format)
@@ -48,8 +53,9 @@ class AlarmPanel(Form):
         self.grid.setRowStretch(row, 1)
         for slider in (self.threshold, self.hysteresis):
             slider.valueChanged.connect(self._list)
+            slider.valueChanged.connect(lambda: self._settle.start())
         everything.clicked.connect(self.acknowledge_all)
-        self.list.itemChanged.connect(self._ticked, Qt.ConnectionType.QueuedConnection)
+        self.list.itemChanged.connect(self._ticked)
         self.list.itemDoubleClicked.connect(self._open)
 
     @property
@@ -60,18 +66,36 @@ class AlarmPanel(Form):
         self._log = log
         self._list()
 
+    def show_acknowledgements(self, acknowledgements: Acknowledgements) -> None:
+        if acknowledgements is self._acknowledgements:
+            return
+        self._acknowledgements = acknowledgements
+        if not self._settle.isActive():
+            rule = AlarmRule.of(acknowledgements.limits)
+            self.threshold.set_level(rule.threshold)
+            self.hysteresis.set_level(rule.hysteresis)
+            self._settle.stop()
+        self._list()
+
     def acknowledge_all(self) -> None:
-        if self._found:
-            self._acknowledged = np.union1d(self._acknowledged, self._found.worst.time_s)
-            self._list()
+        if found := self._found:
+            self.edited.emit({"acknowledged": [*found.time_s, *found.worst.time_s]})
+
+    def save(self) -> None:
+        """The sliders, if they have just been moved."""
+        if self._settle.isActive():
+            self._save_limits()
+
+    def _save_limits(self) -> None:
+        self._settle.stop()
+        limits = {"risk": self.threshold.level, "hysteresis": self.hysteresis.level}
+        self.edited.emit({"limits": limits})
 
     def _list(self) -> None:
-        if not self._log:
+        if self._log is None:
             return
         found = self._found = find_indications(self._log, self.rule, self._profile.cell_s)
-        seen = np.searchsorted(self._acknowledged, found.stop_s, "right") > np.searchsorted(
-            self._acknowledged, found.time_s
-        )
+        seen = self._acknowledgements.cover(found.time_s, found.stop_s)
         order = np.lexsort((-found.time_s, seen))[:MOST_LISTED]
         self.counted.emit(int(np.sum(~seen)))
         if (listed := (found.worst.time_s[order].tobytes(), seen[order].tobytes())) == self._listed:
@@ -96,18 +120,12 @@ class AlarmPanel(Form):
         self.list.addTopLevelItems(items)
         self.list.verticalScrollBar().setValue(scrolled)
 
-    def _ticked(self) -> None:
-        for index in range(self.list.topLevelItemCount()):
-            item = self.list.topLevelItem(index)
-            assert item
-            start_s, worst_s, stop_s = item.data(0, Qt.ItemDataRole.UserRole)
-            others = self._acknowledged[
-                (self._acknowledged < start_s) | (self._acknowledged > stop_s)
-            ]
-            self._acknowledged = np.union1d(
-                others, [worst_s] * (item.checkState(0) == Qt.CheckState.Checked)
-            )
-        self._list()
+    def _ticked(self, item: QTreeWidgetItem) -> None:
+        start_s, worst_s, stop_s = item.data(0, Qt.ItemDataRole.UserRole)
+        if item.checkState(0) == Qt.CheckState.Checked:
+            self.edited.emit({"acknowledged": [start_s, worst_s]})
+        else:
+            self.edited.emit({"withdrawn": [start_s, stop_s]})
 
     def _open(self, item: QTreeWidgetItem) -> None:
         self.sought.emit(item.data(0, Qt.ItemDataRole.UserRole)[1])

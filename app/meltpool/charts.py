@@ -9,6 +9,7 @@ from beliefscope.app.plots.text import Caption
 from beliefscope.core.inference.tables import Estimates
 from beliefscope.core.io.source import SourceInfo
 from beliefscope.core.session.player.snapshot import Snapshot
+from beliefscope.core.tracks import Track
 
 COLUMNS = ("area", "length", "intensity")
 BASELINE = 200  # the limits are set by this many windows with a pool, and then stay
@@ -43,11 +44,13 @@ class Charts(Panel):
         self._names = [Caption(plot, "text", anchor=(1, 1)) for _ in COLUMNS]
         self.latest = [Caption(plot, anchor=(1, 0)) for _ in COLUMNS]
 
-    def learn(self, estimates: Estimates) -> None:
+    def learn(self, track: Track[Estimates]) -> None:
         """From the untouched signal. The deviation is robust: 1.48 median absolute deviations."""
-        rows = _measures(estimates)
-        if len(self._baseline) < BASELINE and len(rows := rows[np.isfinite(rows).all(axis=1)]):
-            self._baseline = np.concatenate([self._baseline, rows])[:BASELINE]
+        if len(self._baseline) == BASELINE:
+            return
+        rows = np.concatenate([_measures(part) for part in track.parts])
+        if len(rows := rows[np.isfinite(rows).all(axis=1)]):
+            self._baseline = rows[:BASELINE]
             self.centre = np.median(self._baseline, axis=0)
             deviation = 1.4826 * np.median(np.abs(self._baseline - self.centre), axis=0)
             self.sigma = np.maximum(deviation, 0.01 * np.abs(self.centre) + 1e-9)

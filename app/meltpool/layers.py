@@ -27,14 +27,14 @@ class LayerMap(Canvas):
     sought = Signal(float)
 
     def __init__(
-        self, position: np.ndarray | None, rate_hz: float, window_s: float, risk_title: str
+        self, scan_s: np.ndarray, scan: np.ndarray, window_s: float, risk_title: str
     ) -> None:
+        """`scan` holds the position at each of those times."""
         super().__init__()
-        self._plate = Plate.around(position)
+        self._plate = Plate.around(scan)
         self._window_s = window_s
-        stride = max(round(window_s * rate_hz), 1)
-        self._scan = np.empty((0, 4)) if position is None else position[stride // 2 :: stride]
-        self._scan_s = (stride // 2 + stride * np.arange(len(self._scan))) / rate_hz
+        self._scan = scan
+        self._scan_s = scan_s
         self._layers = np.unique(self._scan[np.isfinite(self._scan[:, 3]), 3])
         self._log: BuildLog | None = None
         self._current = np.nan
@@ -69,7 +69,9 @@ class LayerMap(Canvas):
         self._add_key(risk_title)
         self._draw()
 
-    def follow(self, layer: float) -> None:
+    def follow(self, now_s: float) -> None:
+        row = int(np.searchsorted(self._scan_s, now_s - self._window_s / 2))
+        layer = self._scan[min(row, len(self._scan) - 1), 3] if len(self._scan) else np.nan
         if layer != self._current and np.isfinite(layer):
             self._current = layer
             self.slider.setValue(int(np.searchsorted(self._layers, layer)))

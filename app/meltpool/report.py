@@ -10,11 +10,10 @@ from PySide6.QtGui import QFont, QImage, QTextDocument
 
 from beliefscope.app.about import VERSION
 from beliefscope.app.formats import counted, moment, percent
-from beliefscope.app.pdf import PDF, pdf, table
+from beliefscope.app.pdf import check_report_path, pdf, table
 from beliefscope.app.plots.pictures import printed, shades
 from beliefscope.core.files import check_replaceable, replacing
 from beliefscope.core.inference.tables import Flag
-from beliefscope.core.io.runfile import Run
 from beliefscope.core.meltpool.build.indications import (
     COLUMNS,
     AlarmRule,
@@ -24,6 +23,7 @@ from beliefscope.core.meltpool.build.indications import (
     indication_rows,
 )
 from beliefscope.core.meltpool.build.maps import Plate, layer_map
+from beliefscope.core.session.run import Run
 
 from .pictures import RISK, risk_shades
 
@@ -35,13 +35,11 @@ HEADINGS = ("Start (s)", "Stop (s)", "Layer", "x (mm)", "y (mm)", "z (mm)", "Pro
 def write_report(run: Run, path: Path, rule: AlarmRule) -> Path:
     """Returns the CSV's path. Only an earlier report and its CSV are ever replaced."""
     listing = path.with_name(f"{path.stem}-indications.csv")
-    check_replaceable(path, PDF)
-    check_replaceable(listing, ",".join(COLUMNS).encode())
+    check_report_path(path, run.source_fingerprint)
+    check_replaceable(listing, ",".join(COLUMNS).encode() if path.exists() else ())
     log, states = BuildLog.of(run.estimates, run.position), run.estimates.states
     window_s = run.front_end["window"] / run.source.rate_hz
     found = find_indications(log, rule, window_s)
-    with replacing(listing) as draft, draft.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file, lineterminator="\n").writerows([COLUMNS, *indication_rows(found, states)])
 
     document = QTextDocument()
     document.setDefaultFont(QFont(document.defaultFont().family(), 9))
@@ -55,8 +53,12 @@ def write_report(run: Run, path: Path, rule: AlarmRule) -> Path:
         _settings(run, rule),
     )
     document.setHtml("".join(parts))
-    with pdf(path, f"Build report: {run.source.name}") as writer:
-        document.print_(writer)
+    with replacing(listing) as draft:  # neither replaces an earlier one unless both are written
+        with draft.open("w", newline="", encoding="utf-8") as file:
+            rows = [COLUMNS, *indication_rows(found, states)]
+            csv.writer(file, lineterminator="\n").writerows(rows)
+        with pdf(path, f"Build report: {run.source.name}", run.source_fingerprint) as writer:
+            document.print_(writer)
     return listing
 
 

@@ -25,10 +25,10 @@ from PySide6.QtWidgets import (
 from beliefscope.app.plots.theme import theme
 from beliefscope.app.shell.status import plain_label
 from beliefscope.app.shell.thread import Cancelled, for_the_user
-from beliefscope.app.shell.worker import Controls
 from beliefscope.core.errors import BeliefscopeError
 from beliefscope.core.inference.train.plan import TrainingPlan
 from beliefscope.core.io.source import Hints
+from beliefscope.core.session.controls import Controls
 from beliefscope.core.session.domains import get_domain
 
 if TYPE_CHECKING:

@@ -16,15 +16,20 @@ from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu
 from beliefscope.app.plots.canvas import Plot
 from beliefscope.app.plots.pictures import Image
 from beliefscope.app.plots.why import PictureWhy
-from beliefscope.app.shell.views import Place, Views
-from beliefscope.app.shell.worker import Controls
+from beliefscope.app.shell.layout import Place
+from beliefscope.app.shell.monitor import Monitor
+from beliefscope.app.shell.views import Views
 from beliefscope.core.errors import BeliefscopeError
-from beliefscope.core.io.source import fingerprint
+from beliefscope.core.io.journal import Entry
 from beliefscope.core.meltpool.build.indications import AlarmRule, BuildLog
 from beliefscope.core.meltpool.camera import CROP_COLUMNS, CROP_ROWS
+from beliefscope.core.meltpool.io.annotations import mark_entry
 from beliefscope.core.meltpool.simulate.process import Setting, address_of, is_demo, recipe_of
 from beliefscope.core.progress import Progress
+from beliefscope.core.session.acknowledgements import ALARMS
+from beliefscope.core.session.document import EDITS
 from beliefscope.core.session.player.snapshot import Snapshot
+from beliefscope.core.tracks import Track
 
 from .alarms import AlarmPanel
 from .charts import Charts
@@ -35,9 +40,8 @@ from .trainer import TrainingDialog
 from .video import VideoView
 
 if TYPE_CHECKING:
-    from beliefscope.app.shell.worker import Player
+    from beliefscope.core.session.player.player import Player
 
-LIVE_WINDOWS = 2**17  # that the log of a live capture holds; its recording has them all
 LOG_MS = 200  # how often the map and the alarms take in new windows
 
 
@@ -47,7 +51,7 @@ class MeltPoolViews(Views):
 
     def build(self) -> None:
         profile, monitor = self.profile, self.monitor
-        assert monitor.recording
+        self._track: Track[BuildLog] | None = None
         self.log: BuildLog | None = None
         self.dialog: TrainingDialog | None = None
         self._names = list(profile.states)  # offered for marks
@@ -57,7 +61,7 @@ class MeltPoolViews(Views):
         self.time_plots = [self.charts]
         risk_title = f"P({profile.states[1]})" if len(profile.states) == 2 else "Risk"
         self.map = LayerMap(
-            monitor.recording.position, self.info.rate_hz, profile.cell_s, risk_title
+            monitor.recording.scan_s, monitor.recording.scan, profile.cell_s, risk_title
         )
         self.alarms = AlarmPanel(profile)
         self.places = [
@@ -84,6 +88,7 @@ class MeltPoolViews(Views):
         self.map.sought.connect(self._show)
         self.alarms.sought.connect(self._show)
         self.alarms.counted.connect(self._count)
+        self.alarms.edited.connect(self._note)
         self._timer = QTimer(self, interval=LOG_MS)  # it runs behind another tab too
         self._timer.timeout.connect(self.catch_up)
         self._timer.start()
@@ -91,23 +96,22 @@ class MeltPoolViews(Views):
     def display(self, snapshot: Snapshot) -> None:
         super().display(snapshot)
         self.video.display(snapshot)
-        if self.monitor.recording and (position := self.monitor.recording.position) is not None:
-            self.map.follow(position[min(snapshot.first_sample, len(position) - 1), 3])
+        self.map.follow(snapshot.position_s)
 
     def sketcher(self, plot: Plot) -> Callable[[np.ndarray], None]:
         image = plot.add(Image("inferno"))
         return lambda values: image.tile(crops(values)[:, :, 0], 0, BRIGHTEST_CROP)
 
     def catch_up(self) -> None:
-        arrivals, parts = self.monitor.worker.witnessed, []
-        while not arrivals.empty():
-            estimates, position = arrivals.get()
-            self.charts.learn(estimates)
-            parts.append(BuildLog.of(estimates, position))
-        if parts:
-            self.log = BuildLog.merged([self.log, *parts] if self.log else parts)
-            if self.info.live:
-                self.log = self.log[-LIVE_WINDOWS:]
+        if not (latest := self.monitor.worker.latest):
+            return
+        self.alarms.show_acknowledgements(latest.acknowledgements)
+        if (track := latest.tracks.get("risk")) is self._track:
+            return
+        self._track = track
+        self.log = track.rows if track else None
+        if self.log is not None:
+            self.charts.learn(latest.tracks["estimates"])
             self.map.show_log(self.log)
             if not self.info.live:
                 self.alarms.show_log(self.log)
@@ -122,21 +126,32 @@ class MeltPoolViews(Views):
         menu.popup(QCursor.pos())
 
     def mark(self, start_s: float, stop_s: float, name: str) -> None:
-        self.monitor.worker.work_on(partial(_save_mark, start_s, stop_s, name))
-        self.monitor.change(revision=self.monitor.controls.revision + 1)
+        start, stop = (max(round(time_s * self.info.rate_hz), 0) for time_s in (start_s, stop_s))
+        try:
+            if is_demo(self.info.address):
+                raise BeliefscopeError(
+                    "The demo's labels are the simulator's own. Open a video to label it."
+                )
+            entry = mark_entry(start, stop, name)
+        except BeliefscopeError as error:
+            self.monitor.tab.refused.emit(str(error))
+            return
+        said = f"Frames {start:,} to {stop:,} are now {name or 'unlabelled'}"
+        self.monitor.worker.note(EDITS, entry, said)
 
     def train(self) -> None:
         self._close_dialog()
         self.monitor.transport.set_playing(False)
         self.dialog = TrainingDialog(self.monitor.controls, self.monitor)
-        self.dialog.saved.connect(self.monitor.model_chosen)
+        self.dialog.saved.connect(self.monitor.tab.model_chosen)
         self.dialog.show()
 
     def report(self, path: Path) -> None:
-        self.monitor.worker.work_on(partial(_report, self.monitor.controls, self.alarms.rule, path))
+        self.monitor.worker.work_on(partial(_report, self.alarms.rule, path))
 
     def shut_down(self) -> None:
         self._timer.stop()
+        self.alarms.save()
         self._close_dialog()
 
     def _close_dialog(self) -> None:
@@ -145,8 +160,10 @@ class MeltPoolViews(Views):
 
     def _show(self, time_s: float) -> None:
         """Pause with that window as the latest."""
-        self.monitor.transport.set_playing(False)
-        self.monitor.worker.seek(time_s + (self.profile.cell_s + 1 / self.info.rate_hz) / 2)
+        self.monitor.pause_at(time_s + (self.profile.cell_s + 1 / self.info.rate_hz) / 2)
+
+    def _note(self, entry: Entry) -> None:
+        self.monitor.worker.note(ALARMS, entry)
 
     def _count(self, unacknowledged: int) -> None:
         self.monitor.docks["alarms"].setWindowTitle(
@@ -162,8 +179,6 @@ class MeltPoolViews(Views):
             if setting.from_s < now_s
         ]
         latest = Setting(now_s, self.process.power.level, self.process.speed.level)
-        self.catch_up()
-        self.log = self.log and self.log.between(0, now_s)  # what lay ahead is no longer to come
         self.monitor.change(address=address_of([*earlier, latest]))
 
     def _mark_new(self, start_s: float, stop_s: float) -> None:
@@ -179,36 +194,15 @@ class MeltPoolViews(Views):
             self.monitor.change(hints=replace(self.monitor.controls.hints, labels=Path(path)))
 
     def _choose_report(self) -> None:
-        if path := QFileDialog.getSaveFileName(
-            self.monitor, "Build report", f"{self.info.name}.pdf", "PDF (*.pdf)"
-        )[0]:
-            self.report(Path(path))
+        if path := self.monitor.choose_file("Build report", ".pdf"):
+            self.report(path)
 
 
-def _save_mark(start_s: float, stop_s: float, name: str, replay: Player, progress: Progress) -> str:
-    from beliefscope.core.meltpool.io.annotations import save_mark
-
-    info = replay.source.info
-    if is_demo(info.address):
-        raise BeliefscopeError(
-            "The demo's labels are the simulator's own. Open a video to label it."
-        )
-    start, stop = (round(time_s * info.rate_hz) for time_s in (start_s, stop_s))
-    save_mark(fingerprint(replay.source), start, stop, name)
-    return f"Frames {max(start, 0):,} to {stop:,} are now {name or 'unlabelled'}"
-
-
-def _report(
-    controls: Controls, rule: AlarmRule, path: Path, replay: Player, progress: Progress
-) -> str:
-    from beliefscope.core.session.analysis import analyze
-
+def _report(rule: AlarmRule, path: Path, player: Player, progress: Progress) -> str:
     from .report import write_report
 
-    table = write_report(
-        analyze(replay.source, replay.model, controls.settings, progress=progress), path, rule
-    )
+    table = write_report(player.whole(progress), path, rule)
     return f"Saved {path.name} and {table.name} in {path.parent}"
 
 
-VIEWS = MeltPoolViews
+VIEWS = {"monitor": partial(Monitor, MeltPoolViews)}

@@ -4,23 +4,22 @@ import signal
 import sys
 import time
 from argparse import Namespace
-from dataclasses import replace
 from pathlib import Path
 
 from pyqtgraph.util.garbage_collector import GarbageCollector
 from PySide6.QtCore import QEventLoop, QLoggingCategory, QSettings, QTimer
-from PySide6.QtGui import QImageWriter
 from PySide6.QtWidgets import QApplication
 
 from beliefscope.app.cli import filter_settings, hints
+from beliefscope.app.picture_files import check_picture_path, save_picture
 from beliefscope.app.plots.theme import THEMES, apply_theme
 from beliefscope.core.errors import BeliefscopeError
-from beliefscope.core.files import replacing
 from beliefscope.core.inference.settings import MOST_COMPARED
 from beliefscope.core.paths import recordings_folder
+from beliefscope.core.session.controls import Controls
 
 from .main_window import MainWindow
-from .worker import Controls
+from .playing import PlayingView
 
 DEMO = "demo:ecg"
 LIVE_PATIENCE_S = 12  # for a live source to fill the screen
@@ -43,12 +42,12 @@ def prepare(application: QApplication, theme: str) -> GarbageCollector:
 
 def show(arguments: Namespace) -> int:
     defaults = Controls(
-        "", hints(arguments), {"": arguments.model}, 0, filter_settings(arguments), arguments.noise
-    )
-    record_to = None if arguments.no_record else arguments.out or recordings_folder()
-    defaults = replace(
-        defaults,
-        record_to=record_to,
+        address="",
+        hints=hints(arguments),
+        models={"": arguments.model} if arguments.model else {},
+        settings=filter_settings(arguments),
+        noise=arguments.noise,
+        record_to=None if arguments.no_record else arguments.out or recordings_folder(),
         limits=arguments.limits,
         sound=arguments.sound,
         review=arguments.review,
@@ -78,9 +77,7 @@ def show(arguments: Namespace) -> int:
 
 
 def _screenshot(window: MainWindow, path: Path) -> None:
-    kind = path.suffix.lower().removeprefix(".")
-    if kind not in ("png", "jpg", "jpeg"):
-        raise BeliefscopeError(f"{path} must end in .png or .jpg")
+    check_picture_path(path)
 
     def settle() -> None:
         while window.page and not window.page.settled and not window.page.halted:
@@ -90,28 +87,19 @@ def _screenshot(window: MainWindow, path: Path) -> None:
 
     tabs = len(window.pages)
     settle()
-    if not (monitor := window.monitor):
-        for _ in range(SCREENS_PLAYED * 10):  # painting a review asks for the samples that it shows
+    view = window.view
+    if not isinstance(view, PlayingView):
+        for _ in range(SCREENS_PLAYED):  # painting a review asks for the samples that it shows
             window.grab()
             settle()
-    elif monitor.console:
+    elif view.info.live:
         deadline = time.monotonic() + LIVE_PATIENCE_S
-        while (
-            (shown := monitor.snapshot)
-            and shown.position_s < shown.span_s
-            and time.monotonic() < deadline
-        ):
+        while view.snapshot.position_s < view.snapshot.span_s and time.monotonic() < deadline:
             QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
-        monitor.console.refresh()
-    elif shown := monitor.snapshot:
-        monitor.transport.set_playing(False)
+    else:
         for screens in range(2, SCREENS_PLAYED + 1):
-            monitor.worker.seek(screens * shown.span_s)
+            view.pause_at(screens * view.snapshot.span_s)
             settle()
-    if monitor:
-        monitor.views.catch_up()
-    with replacing(path) as draft:
-        writer = QImageWriter(str(draft), kind.encode())
-        if not writer.write(window.grab().toImage()):
-            raise OSError(writer.errorString())
-        writer.device().close()
+    view.catch_up()
+    QApplication.processEvents()
+    save_picture(window.grab().toImage(), path)

@@ -1,15 +1,25 @@
 """The docks of one tab: their first arrangement, and the one that is remembered."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from PySide6.QtCore import QByteArray, QSettings, Qt
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget
-
-from .views import Place
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QWidget
 
 VERSION = 1
 SIDE_WIDTH = 370
 Area, Down, Across = Qt.DockWidgetArea, Qt.Orientation.Vertical, Qt.Orientation.Horizontal
+
+
+class Place(NamedTuple):
+    """A panel's dock: a new row of its column, unless it names a dock to go beside or behind."""
+
+    name: str
+    title: str
+    panel: QWidget
+    beside: str = ""
+    behind: str = ""
+    height: int = 400  # relative to the other rows of its column
 
 
 class Layout:

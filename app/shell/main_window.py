@@ -1,8 +1,10 @@
 """The window: a banner for errors, and a tab for each recording."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import QByteArray, QSettings, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
@@ -11,6 +13,7 @@ from PySide6.QtWidgets import (
     QFrame,
     QHBoxLayout,
     QMainWindow,
+    QMessageBox,
     QPushButton,
     QStackedWidget,
     QTabWidget,
@@ -19,20 +22,18 @@ from PySide6.QtWidgets import (
 )
 
 from beliefscope.app.plots.theme import apply_theme
-from beliefscope.core.errors import BeliefscopeError
+from beliefscope.core.errors import BeliefscopeError, ModelNeededError, SourceChangedError
 from beliefscope.core.inference.settings import METHODS
-from beliefscope.core.io.source import Hints, Source
+from beliefscope.core.io.source import Hints
 from beliefscope.core.paths import ASSETS
+from beliefscope.core.session.controls import Controls
 
 from .live.dialog import ConnectDialog
 from .menus import Menus
-from .monitor import Monitor
 from .questions import ask
 from .status import plain_label
 from .system import give_memory_back
 from .tab import Tab
-from .views import Views
-from .worker import Controls
 
 GIVE_BACK_MS = 1000  # after a tab has ended, by when Qt has deleted it
 
@@ -70,6 +71,7 @@ class MainWindow(QMainWindow):
         self._defaults, self._memory = defaults, memory
         self._models: dict[str, Path | None] = {}  # the one last used for each domain
         self._ending: list[Tab] = []  # closed tabs whose workers have yet to end
+        self._replaced: dict[Tab, Tab] = {}  # by the tab that takes its place once it is open
         self._to_review: dict[Tab, Path | None] = {}
         self.setWindowIcon(QIcon(str(ASSETS / "icon.svg")))
         self.banner = Banner()
@@ -104,12 +106,9 @@ class MainWindow(QMainWindow):
         return self.pages[self.tabs.currentIndex()] if self.tabs.count() else None
 
     @property
-    def monitors(self) -> list[Monitor]:
-        return [page for page in self.pages if isinstance(page, Monitor)]
-
-    @property
-    def monitor(self) -> Monitor | None:
-        return page if isinstance(page := self.page, Monitor) else None
+    def view(self) -> Any:
+        """The current tab's, once it is open."""
+        return self.page and self.page.view
 
     def open(self, addresses: Sequence[str], as_launched: bool = False) -> None:
         """Each in a new tab. The command line's noise, hints and model apply only `as_launched`."""
@@ -137,83 +136,43 @@ class MainWindow(QMainWindow):
             models=dict(self._models),
         )
 
-    def _add_tab(self, controls: Controls) -> Monitor:
-        monitor = Monitor(controls, self._memory)
-        monitor.worker.failed.connect(self._failed)
-        monitor.worker.deferred.connect(self._review)
-        monitor.opened.connect(self._opened)
-        monitor.alarmed.connect(self._retitle)
-        monitor.stopped.connect(self._review_capture)
-        monitor.review_wanted.connect(self._want_review)
-        monitor.model_chosen.connect(self.use_model)
-        self._insert(monitor, self.tabs.count())
-        return monitor
-
-    def _insert(self, tab: Tab, index: int) -> None:
+    def _add_tab(self, controls: Controls, position_s: float = math.nan) -> Tab:
+        """A recording that is under review already is shown, and not opened again."""
+        for tab in self.pages if controls.review else ():
+            if tab.view and tab.view.suffix and tab.controls.address == controls.address:
+                self.tabs.setCurrentWidget(tab)
+                return tab
+        tab = Tab(controls, self._memory)
+        tab.opened.connect(self._opened)
+        tab.retitled.connect(self._retitle)
         tab.refused.connect(self.banner.say)
-        tab.play_wanted.connect(self._play)
-        tab.close_wanted.connect(self._close_sender)
-        self.tabs.setCurrentIndex(self.tabs.insertTab(index, tab, "Opening…"))
+        tab.failed.connect(self._failed)
+        tab.wanted.connect(self._add_tab)
+        tab.model_chosen.connect(self.use_model)
+        tab.stopped.connect(self._reopen_capture)
+        self.tabs.setCurrentIndex(self.tabs.addTab(tab, "Opening…"))
+        if not math.isnan(position_s):
+            tab.worker.seek(position_s)
         tab.worker.start()
         self._retitle()
+        return tab
 
     def close_tab(self, index: int) -> None:
-        if index >= 0:
-            self._ending.append(tab := self.pages[index])
-            tab.worker.finished.connect(self._let_go)
-            tab.shut_down()
-            self.tabs.removeTab(index)
-
-    def _close_sender(self) -> None:
-        if isinstance(tab := self.sender(), Tab):
-            self.close_tab(self.tabs.indexOf(tab))
-
-    def _want_review(self) -> None:
-        if monitor := self.monitor:
-            monitor.transport.set_playing(False)
-            self._add_tab(replace(monitor.controls, noise={}, review=True))
-
-    def _review(self, source: Source) -> None:
-        """It takes the place of the tab that opened it. A recording has one review at a time."""
-        for opener in (each for each in self.monitors if each.worker is self.sender()):
-            index = self.tabs.indexOf(opener)
-            self.close_tab(index)
-            same = (
-                p
-                for p in self.pages
-                if not p.kind and p.title and p.controls.address == opener.controls.address
-            )
-            if earlier := next(same, None):
-                self.tabs.setCurrentWidget(earlier)
-            else:
-                self._insert(Views.review(source, opener.controls, self._memory), index)
-
-    def _play(self, time_s: float) -> None:
-        if page := self.page:
-            fresh = replace(page.controls, review=False, playing=True, speed=0, span_s=0)
-            self._add_tab(fresh).worker.seek(time_s)
+        if index >= 0 and self._may_close(tab := self.pages[index]):
+            self._close(tab)
 
     def use_model(self, path: Path | None) -> None:
         """Open the current recording again with this model. The old tab stays if that fails."""
-        if isinstance(old := self.page, Monitor) and old.console:
-            self.banner.say("A capture keeps its model. Choose one in a recording's tab first.")
-        elif old and old.kind:
-            self.banner.hide()
-            self._add_tab(
-                replace(
-                    old.controls,
-                    models={old.kind: path},
-                    settings=replace(old.controls.settings, transition=()),
-                    playing=True,
-                    review=False,
-                    speed=0,
-                    span_s=0,
-                )
-            )
-            for done in (self.monitors[-1].opened, self.monitors[-1].worker.deferred):
-                done.connect(old.close_wanted)
-        else:
+        old = self.page
+        if not (old and old.worker.kind) or (old.view and old.view.suffix):
             self.banner.say("Play a recording first, and then choose its model.")
+        elif old.view and old.view.info.live:
+            self.banner.say("A capture keeps its model. Choose one in a recording's tab first.")
+        else:
+            self.banner.hide()
+            settings = replace(old.controls.settings, transition=())
+            controls = replace(old.controls.restarted(), models={"": path}, settings=settings)
+            self._replaced[self._add_tab(controls)] = old
 
     def use_theme(self, name: str) -> None:
         application = QApplication.instance()
@@ -221,17 +180,20 @@ class MainWindow(QMainWindow):
         apply_theme(application, name)
         if self._memory:
             self._memory.setValue("theme", name)
-        for monitor in self.monitors:
-            monitor.shown = None  # so that it draws again
+        for tab in self.pages:
+            tab.redraw()
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        if not all(map(self._may_close, self.pages)):
+            event.ignore()
+            return
         if self._memory:
             self._memory.setValue("geometry", self.saveGeometry())
-        while self.tabs.count():
-            self.close_tab(0)
+        for tab in self.pages:
+            self._close(tab)
         self.hide()
-        for monitor in self._ending:
-            monitor.worker.wait()
+        for tab in self._ending:
+            tab.worker.wait()
         self._let_go()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -244,40 +206,65 @@ class MainWindow(QMainWindow):
         paths = [path for path in paths if path.suffix.lower() != ".csv"] or paths
         self.open([str(path) for path in {path.with_suffix(""): path for path in paths}.values()])
 
+    def _may_close(self, tab: Tab) -> bool:
+        if not tab.view or tab.view.save():
+            return True
+        self.tabs.setCurrentWidget(tab)
+        buttons = QMessageBox.StandardButton
+        text = "What you typed last could not be saved. Close anyway, and lose it?"
+        choices = buttons.Discard | buttons.Cancel
+        return (
+            QMessageBox.warning(self, "Not saved", text, choices, buttons.Cancel) == buttons.Discard
+        )
+
+    def _close(self, tab: Tab) -> None:
+        if tab in self.pages:
+            self._ending.append(tab)
+            tab.worker.finished.connect(self._let_go)
+            tab.shut_down()
+            self.tabs.removeTab(self.tabs.indexOf(tab))
+
+    def _sending_tab(self) -> Tab:
+        tab = self.sender()
+        assert isinstance(tab, Tab)
+        return tab
+
     def _opened(self) -> None:
-        monitor = self.sender()
-        if isinstance(monitor, Monitor) and monitor.recording:
-            kind = monitor.recording.info.kind
-            self._models[kind] = monitor.controls.model_for(kind)
-            if monitor.recording.profile.caveat:
-                self.banner.say(monitor.recording.profile.caveat)
-            if (capture := monitor.recording.capture) and capture.warning:
-                self.banner.say(f"{capture.warning} {capture.profile.caveat}")
+        tab = self._sending_tab()
+        if "" in tab.controls.models:
+            self._models[tab.worker.kind] = tab.controls.models[""]
+        if old := self._replaced.pop(tab, None):
+            self._close(old)
         self._retitle()
 
-    def _review_capture(self) -> None:
+    def _reopen_capture(self, path: Path | None) -> None:
         """Its file opens once the worker has finished it."""
-        monitor = self.sender()
-        if isinstance(monitor, Monitor) and monitor.console:
-            self._to_review[monitor] = monitor.console.capture.path
-            self.close_tab(self.tabs.indexOf(monitor))
+        self._to_review[tab := self._sending_tab()] = path
+        self._close(tab)
 
     def _failed(self, error: BeliefscopeError) -> None:
+        tab = self._sending_tab()
         self.banner.say(str(error))
-        for monitor in self.monitors:
-            if monitor.worker is self.sender() and not monitor.recording:
-                self.close_tab(self.tabs.indexOf(monitor))
-                if self._memory and (question := ask(self, error, monitor.controls)):
-                    self.banner.hide()
-                    question.answered.connect(self._add_tab)
+        if isinstance(error, SourceChangedError):
+            self.close_tab(self.tabs.indexOf(tab))
+        elif tab.view or tab not in self.pages:
+            return
+        elif isinstance(error, ModelNeededError) and tab not in self._replaced:
+            tab.waiting.setText("Choose this recording's model with File > Use a model.")
+        else:
+            self._replaced.pop(tab, None)
+            self._close(tab)
+            if self._memory and (question := ask(self, error, tab.controls)):
+                self.banner.hide()
+                question.answered.connect(self._add_tab)
 
     def _let_go(self) -> None:
-        for monitor in [each for each in self._ending if each.worker.isFinished()]:
-            self._ending.remove(monitor)
-            monitor.worker.wait()
-            monitor.deleteLater()
+        for tab in [each for each in self._ending if each.worker.isFinished()]:
+            self._ending.remove(tab)
+            tab.worker.wait()
+            tab.deleteLater()
             QTimer.singleShot(GIVE_BACK_MS, give_memory_back)
-            if (path := self._to_review.pop(monitor, None)) and self.isVisible():
+            if (path := self._to_review.pop(tab, None)) and self.isVisible():
                 self._add_tab(replace(self._fresh, address=str(path), review=True))
 
     def _retitle(self) -> None:

@@ -51,6 +51,7 @@ class Menus(QObject):
         file.addAction("&Open…", Key.Open, self._choose_recordings)
         file.addAction("Open a &folder of frames…", self._choose_folder)
         file.addAction("&Export estimates…", "Ctrl+E", self._choose_export)
+        file.addAction("Save &as one file…", "Ctrl+Shift+S", self._choose_handover)
         file.addSeparator()
         file.addAction("Use a &model…", self._choose_model)
         file.addAction("Use the &shipped model", lambda: window.use_model(None))
@@ -74,10 +75,10 @@ class Menus(QObject):
 
     def follow(self) -> None:
         """Show the current tab's own menus."""
-        page, monitor = self._window.page, self._window.monitor
+        page, view = self._window.page, self._window.view
         for menu, actions in (
             (self._own_menu, page.tools if page else []),
-            (self._lab_menu, list(monitor.lab.actions.values()) if monitor and monitor.lab else []),
+            (self._lab_menu, view.lab_tools if view else []),
         ):
             menu.clear()
             menu.addActions(actions)
@@ -87,11 +88,11 @@ class Menus(QObject):
         menu.clear()
         for name in THEMES:
             menu.addAction(f"{name.capitalize()} theme", partial(self._window.use_theme, name))
-        if self._window.page and self._window.page.docks:
+        if (view := self._window.view) and view.docks:
             menu.addSeparator()
-            menu.addActions([dock.toggleViewAction() for dock in self._window.page.docks.values()])
+            menu.addActions([dock.toggleViewAction() for dock in view.docks.values()])
             menu.addSeparator()
-            menu.addAction("Reset the layout", self._window.page.reset_layout)
+            menu.addAction("Reset the layout", view.reset_layout)
 
     def _tell(self, title: str, text: str) -> None:
         box = QMessageBox(QMessageBox.Icon.NoIcon, title, text, parent=self._window)
@@ -114,6 +115,12 @@ class Menus(QObject):
         kinds = "Models (*.safetensors);;All files (*)"
         if path := QFileDialog.getOpenFileName(self._window, "Use a model", filter=kinds)[0]:
             self._window.use_model(Path(path))
+
+    def _choose_handover(self) -> None:
+        if (view := self._window.view) and (
+            path := view.choose_file("Recording with its result", ".h5", "handover")
+        ):
+            view.tab.hand_over(path)
 
     def _choose_export(self) -> None:
         if self._window.page and (

@@ -12,8 +12,7 @@ from beliefscope.core.errors import (
     UnknownRateError,
     UnknownUnitError,
 )
-
-from .worker import Controls
+from beliefscope.core.session.controls import Controls
 
 UNITS = ("uV", "mV", "V", "4.44 uV (a count of an AD8232 on a 5 V, 10-bit Arduino)")
 

@@ -8,8 +8,15 @@ from PySide6.QtWidgets import QLabel, QProgressBar, QPushButton, QSizePolicy, QS
 from beliefscope.app.formats import counted
 from beliefscope.core.inference.settings import METHODS
 from beliefscope.core.io.source import SourceInfo
+from beliefscope.core.session.controls import Controls
 
-from .worker import Controls, Published
+from .worker import Published
+
+MEANINGS = {
+    "CAUSAL": "Each estimate uses only the signal up to the moment that it appears.",
+    "WINDOWED": "Each estimate has read a window of the signal, which ended no later than now.",
+    "SMOOTHED": "Each estimate uses the signal after it too, and in a review your labels.",
+}
 
 
 def plain_label(text: str = "", role: str = "muted") -> QLabel:
@@ -26,8 +33,7 @@ def set_role(label: QLabel, role: str) -> None:
 
 
 class Status(QStatusBar):
-    def __init__(self, kind: str, meaning: str) -> None:
-        """`kind` says whether the estimates are causal or smoothed."""
+    def __init__(self) -> None:
         super().__init__(sizeGripEnabled=False)
         self.simulated = plain_label("SIMULATED", "warning")
         self.preview = plain_label("NOISE PREVIEW", "warning")
@@ -36,7 +42,6 @@ class Status(QStatusBar):
         self.alarms, self.live = plain_label(role="alarm"), plain_label(role="badge")
         self._behind_s = 0.0
         self._kind = plain_label(role="badge")
-        self.show_kind(kind, meaning)
         self.note, self.readings = plain_label(), plain_label()
         self.note.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.readings.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
@@ -61,6 +66,7 @@ class Status(QStatusBar):
         self.addPermanentWidget(self.readings)
         for widget in (
             self.live,
+            self._kind,
             self.simulated,
             self.preview,
             self.altered,
@@ -78,14 +84,17 @@ class Status(QStatusBar):
         self.simulated.setVisible(info.simulated)
         self._standing = caveat or info.note or f"{info.name}, {info.channel}, {info.rate_hz:,g} Hz"
 
-    def show_kind(self, kind: str, meaning: str) -> None:
-        self._kind.setText(kind)
-        self._kind.setToolTip(meaning)
+    def show_kind(self, kind: str, stored: bool = False) -> None:
+        """Of the estimates on screen."""
+        self._kind.setText(f"STORED, {kind}" if stored else kind)
+        self._kind.setToolTip(MEANINGS[kind])
+        self._kind.show()
 
     def show_pace(self, device: str, speed: float | None, *more: str) -> None:
         """A speed of 0 is paused, and None is live."""
         rate = "real time" if speed is None else f"{float(f'{speed:.2g}'):,g}× real time"
-        self.readings.setText("   ·   ".join([device, "paused" if speed == 0 else rate, *more]))
+        parts = device, "paused" if speed == 0 else rate, *more
+        self.readings.setText("   ·   ".join(filter(None, parts)))
 
     def show_alarms(self, unacknowledged: int) -> None:
         self.alarms.setText(counted(unacknowledged, "alarm").upper())
@@ -107,6 +116,7 @@ class Status(QStatusBar):
 
     def display(self, published: Published, controls: Controls) -> None:
         snapshot, speed = published.snapshot, published.speed
+        self.show_kind("SMOOTHED" if snapshot.estimates.smoothed else "CAUSAL", snapshot.stored)
         self.preview.setVisible(bool(controls.noise))
         method, edited = controls.settings.method, bool(controls.settings.transition)
         altered = [f"BASELINE: {method}"] * METHODS[method].baseline + ["EDITED PRIOR"] * edited

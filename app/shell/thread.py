@@ -5,16 +5,24 @@ import queue
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
 
 from PySide6.QtCore import QObject, QThread, Signal
 
-from beliefscope.core.errors import BeliefscopeError
+from beliefscope.core.errors import BeliefscopeError, SourceChangedError
 
 LONGEST_FRAME_S = 0.05  # if the window takes longer to draw, the clock moves on without it
+IDLE_S = 0.5  # how often a thread with nothing to do looks for news
 
 
 class Cancelled(Exception):
     pass
+
+
+class Command(NamedTuple):
+    do: Callable[[], None]
+    saves: bool = False  # whether it is carried out even if the thread is asked to end
 
 
 def for_the_user(error: Exception, what: str, advice: str = "") -> BeliefscopeError:
@@ -38,16 +46,14 @@ class CommandThread(QThread):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.asked = self._answered = 0
-        self._commands: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self.asked = 0
+        self._answered = 0
+        self._commands: queue.SimpleQueue[Command] = queue.SimpleQueue()
         self._drawn = threading.Event()
-        self._cancelled = self._halted = False
-        self._task = ""
-
-    def perform(self, task: Callable[[], str]) -> None:
-        """Run long work. It can be cancelled, and returns what to say."""
         self._cancelled = False
-        self._ask(lambda: self._perform(task))
+        self._halted = False
+        self._saving = False
+        self._task = ""
 
     def drawn(self) -> None:
         """What was published is on screen. Working between frames, not during them, spares both
@@ -75,6 +81,9 @@ class CommandThread(QThread):
                 self._abandon()
             except Exception as error:
                 self._fail(error)
+        while not self._commands.empty():
+            if (command := self._commands.get()).saves:
+                self._carry_out(command)
 
     @property
     def _moving(self) -> bool:
@@ -93,9 +102,13 @@ class CommandThread(QThread):
     def _abandon(self) -> None:
         """Some work was cancelled."""
 
-    def _ask(self, command: Callable[[], None]) -> None:
+    def _has_news(self) -> bool:
+        """Whether something has changed that no command told of."""
+        return False
+
+    def _ask(self, do: Callable[[], None], saves: bool = False) -> None:
         self.asked += 1
-        self._commands.put(command)
+        self._commands.put(Command(do, saves))
         self._drawn.set()
 
     def _serve(self) -> bool:
@@ -106,35 +119,44 @@ class CommandThread(QThread):
         if moving := self._moving and not self._halted:
             self._drawn.wait(LONGEST_FRAME_S)
         self._drawn.clear()
-        try:
-            command = self._commands.get(block=not (moving or (self._busy and not self._halted)))
-            while not self.isInterruptionRequested():
-                self._answered += 1
-                self._halted = False
-                command()
-                command = self._commands.get_nowait()
-        except queue.Empty:
-            pass
+        idle = not (moving or (self._busy and not self._halted))
+        while idle and not self.isInterruptionRequested():
+            with suppress(queue.Empty):
+                self._carry_out(self._commands.get(timeout=IDLE_S))
+                break
+            idle = self._halted or not self._has_news()
+        while not (self._commands.empty() or self.isInterruptionRequested()):
+            self._carry_out(self._commands.get())
         return moving and self._moving
 
-    def _use_torch(self) -> None:
-        import torch
-
-        torch.set_num_threads(max(QThread.idealThreadCount() // 2, 1))  # the rest is the GUI's
-        torch.set_flush_denormal(True)
+    def _carry_out(self, command: Command) -> None:
+        self._answered += 1
+        self._halted = False
+        self._saving = command.saves
+        try:
+            command.do()
+        finally:
+            self._saving = False
 
     def _perform(self, task: Callable[[], str]) -> None:
+        """Long work, which can be cancelled, and returns what to say."""
         try:
             message = task()
+        except SourceChangedError as error:
+            self._fail(error)
         except (BeliefscopeError, OSError) as error:
             self._report("")
             self.refused.emit(str(error))
+        except Cancelled:
+            self._report("")
         else:
             self._report("")
-            self.performed.emit(message)
+            if message:
+                self.performed.emit(message)
 
     def _progress(self, task: str, done: float, loss: float | None = None) -> None:
-        if self._cancelled or self.isInterruptionRequested():
+        if self._cancelled or (self.isInterruptionRequested() and not self._saving):
+            self._cancelled = False
             raise Cancelled
         self._report(task, done)
 

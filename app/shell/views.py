@@ -1,39 +1,25 @@
-"""What the window asks of a domain: each has a module `app.<name>.views` that holds VIEWS."""
+"""The panels that a domain adds to the monitor."""
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
-from PySide6.QtCore import QObject, QSettings
+from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QWidget
 
 from beliefscope.app.plots.canvas import Plot
 from beliefscope.app.plots.panel import Panel
 from beliefscope.app.plots.why import WhyPanel
-from beliefscope.core.io.source import Source, SourceInfo
-from beliefscope.core.session.domains import DOMAINS
+from beliefscope.core.io.source import SourceInfo
+from beliefscope.core.session.player.beliefs import BeliefsOpened
 from beliefscope.core.session.player.snapshot import Snapshot
 
-from .tab import Tab
-from .worker import Controls, Opened
+from .layout import Place
 
 if TYPE_CHECKING:
     from .monitor import Monitor
-
-
-class Place(NamedTuple):
-    """A panel's dock: a new row of its column, unless it names a dock to go beside or behind."""
-
-    name: str
-    title: str
-    panel: QWidget
-    beside: str = ""
-    behind: str = ""
-    height: int = 400  # relative to the other rows of its column
 
 
 class Views(QObject):
@@ -44,24 +30,13 @@ class Views(QObject):
     compared = ("gbf", "nn-clean", "nn")  # at first
     aspect = 1.0  # a sketch's width over its height
 
-    def __init__(self, monitor: Monitor, recording: Opened) -> None:
+    def __init__(self, monitor: Monitor, recording: BeliefsOpened) -> None:
         super().__init__(monitor)
-        self.monitor, self.info, self.profile = monitor, recording.info, recording.profile
+        self.monitor = monitor
+        self.info = recording.info
+        self.profile = recording.profile
         self.actions: list[QAction] = []  # for the Tools menu
         self.build()
-
-    @staticmethod
-    def of(monitor: Monitor, recording: Opened) -> Views:
-        module = importlib.import_module(f"beliefscope.app.{recording.info.kind}.views")
-        views: Views = module.VIEWS(monitor, recording)
-        return views
-
-    @staticmethod
-    def review(source: Source, controls: Controls, memory: QSettings | None) -> Tab:
-        """For a domain with a tab of its own, whose module holds REVIEW."""
-        module = importlib.import_module(f"beliefscope.app.{DOMAINS[source.info.kind]}.views")
-        tab: Tab = module.REVIEW(source, controls, memory)
-        return tab
 
     def build(self) -> None:
         raise NotImplementedError

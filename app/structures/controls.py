@@ -77,17 +77,17 @@ class SensorList(Panel):
 class Sliders(Form):
     changed = Signal()
 
-    def __init__(self, methods: Sequence[str], knobs: PlaybackSettings, simulated: bool) -> None:
+    def __init__(self, methods: Sequence[str], settings: PlaybackSettings, simulated: bool) -> None:
         super().__init__()
         self._usual = PlaybackSettings().parameters
         self.method = QComboBox()
         for index, name in enumerate(methods):
             self.method.addItem(name)
             self.method.setItemData(index, STRUCTURE_METHODS[name], Qt.ItemDataRole.ToolTipRole)
-        self.method.setCurrentText(knobs.method or methods[0])
+        self.method.setCurrentText(settings.method or methods[0])
         self.method.currentIndexChanged.connect(self.changed)
         self.add("Method", self.method)
-        self.noise = ValueSlider(np.linspace(0, 0.5, 51), knobs.noise, "{:.0%}".format)
+        self.noise = ValueSlider(np.linspace(0, 0.5, 51), settings.noise, "{:.0%}".format)
         self.add("Added noise", self.noise, "As a share of each sensor's usual RMS")
         self.parameters = {}
         for each, usual in zip(PARAMETERS * simulated, self._usual, strict=False):

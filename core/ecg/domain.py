@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING
@@ -11,8 +11,8 @@ import numpy as np
 
 from beliefscope.core.errors import BeliefscopeError
 from beliefscope.core.io.source import ArraySource, Hints, Source, SourceInfo
-from beliefscope.core.labels import Labels
 from beliefscope.core.session.domains import Profile
+from beliefscope.core.session.pipeline_domain import PipelineDomain
 
 from .details import DETAILS, rhythm_term
 from .io.formats import READERS, TEXT, open_file
@@ -27,21 +27,23 @@ if TYPE_CHECKING:
     from beliefscope.core.inference.train.plan import TrainingPlan
     from beliefscope.core.progress import Progress
     from beliefscope.core.session.alarms import AlarmDetector, EventLog
-    from beliefscope.core.session.domains import Domain, FrontEnd
+    from beliefscope.core.session.controls import Controls
+    from beliefscope.core.session.document import Document
+    from beliefscope.core.session.domains import FrontEnd, ModelFacts
+    from beliefscope.core.session.player.player import Player
 
 LONGEST_SIMULATION_S = 14 * 86400
+REVIEW_FROM_S = 3600  # a recording this long opens for review
 
 
-class Ecg:
-    name, title = "ecg", "ECG"
-    suffixes: tuple[str, ...] = tuple(READERS)
-    demos: Mapping[str, str] = MappingProxyType(
-        {"demo:ecg": "Simulated ECG", "demo:holter": "Real Holter excerpt"}
-    )
-    datasets: tuple[str, ...] = ("mitdb", "svdb", "nstdb")
-    logged = False
+class Ecg(PipelineDomain):
+    name = "ecg"
+    title = "ECG"
+    suffixes = tuple(READERS)
+    demos = MappingProxyType({"demo:ecg": "Simulated ECG", "demo:holter": "Real Holter excerpt"})
+    datasets = ("mitdb", "svdb", "nstdb")
     details = DETAILS
-    review_from_s = 3600.0
+    training_options = ("model",)
 
     def claims(self, address: str) -> bool:
         named = address in self.demos or address.startswith("physionet://")
@@ -68,16 +70,21 @@ class Ecg:
     def adopt(self, capture: Source, hints: Hints) -> Source:
         return SomeLeads(capture, hints.channel) if hints.channel else capture
 
+    def player(self, document: Document, controls: Controls) -> Player:
+        from .review.player import ReviewPlayer
+
+        long = document.source.info.duration_s >= REVIEW_FROM_S
+        handed_over = bool(document.run and document.run.journal_name)
+        review = long or handed_over if controls.review is None else controls.review
+        return ReviewPlayer(document, controls) if review else super().player(document, controls)
+
     def alarm_detector(self, profile: Profile, log: EventLog) -> AlarmDetector:
         from .alarms import EcgAlarms
 
         return EcgAlarms(log)
 
-    def profile(self, model: Model, info: SourceInfo) -> Profile:
+    def profile(self, model: ModelFacts, info: SourceInfo) -> Profile:
         return PROFILE
-
-    def labels(self, source: Source, model: Model) -> Labels | None:
-        return source.labels
 
     def front_end(
         self,
@@ -120,11 +127,9 @@ class Ecg:
     def train(
         self, sources: Sequence[Source], base: Path | None, plan: TrainingPlan, progress: Progress
     ) -> Model:
-        from beliefscope.core.session.inputs import load_model
-
         from .train.training import train
 
-        return train(sources, load_model(base, self.name) if sources else None, plan, progress)
+        return train(sources, self.load_model(base) if sources else None, plan, progress)
 
     def fetch(self, dataset: str, progress: Progress) -> Path:
         from .io.physionet import fetch_dataset
@@ -167,4 +172,4 @@ def _demo(address: str) -> Source:
     return ArraySource(info, samples.astype(np.float32)[:, None])
 
 
-DOMAIN: Domain = Ecg()
+DOMAIN = Ecg()

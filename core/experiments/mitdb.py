@@ -15,11 +15,11 @@ from beliefscope.core.ecg.simulate.stress import with_noise
 from beliefscope.core.inference.metrics import Tally, row_head, share
 from beliefscope.core.inference.models.model import Model
 from beliefscope.core.inference.settings import FilterSettings
-from beliefscope.core.io.runfile import Run
 from beliefscope.core.io.source import ArraySource
 from beliefscope.core.labels import Labels
 from beliefscope.core.progress import Progress, silent
 from beliefscope.core.session.analysis import analyze
+from beliefscope.core.session.run import Run
 
 from . import review
 from .paper import held_out_labels

@@ -16,8 +16,9 @@ from beliefscope.core.inference.models.model import Model
 from beliefscope.core.inference.settings import FilterSettings, for_comparison
 from beliefscope.core.inference.tables import Observations
 from beliefscope.core.inference.train.plan import TrainingPlan
+from beliefscope.core.io.identity import fingerprint, sketch, sketch_of
 from beliefscope.core.io.noise import Noise
-from beliefscope.core.io.source import Source, fingerprint
+from beliefscope.core.io.source import Source
 from beliefscope.core.labels import Labels
 from beliefscope.core.paths import cache_folder
 from beliefscope.core.progress import Progress, silent
@@ -132,6 +133,6 @@ class Study:
 def held_out_labels(source: Source, model: Model) -> Labels:
     if source.labels is None:
         raise BeliefscopeError(f"{source.info.address} has no labels beside it. Fetch mitdb again.")
-    if fingerprint(source) in model.training["fingerprints"]:
+    if sketch(source) in map(sketch_of, model.training["fingerprints"]):
         raise BeliefscopeError(f"This model was trained on test record {source.info.name}.")
     return source.labels

@@ -9,8 +9,8 @@ from beliefscope.core.ecg.classes import MATCH_S, STATES
 from beliefscope.core.ecg.review.edits import labelling
 from beliefscope.core.ecg.review.review import Findings, Review
 from beliefscope.core.inference.matching import truth_at
-from beliefscope.core.io.runfile import Run
 from beliefscope.core.labels import Labels
+from beliefscope.core.session.run import Run
 
 PROMPTS = 25
 

@@ -23,7 +23,7 @@ from beliefscope.core.inference.train.validation import (
     calibrate_baselines,
     least_familiarity,
 )
-from beliefscope.core.io.source import fingerprint
+from beliefscope.core.io.identity import fingerprint
 from beliefscope.core.progress import Progress
 from beliefscope.core.session.card import describe_training
 

@@ -78,6 +78,12 @@ class Estimates(Table):
     threshold: float  # the probability that an uncertainty set must hold
     smoothed: bool = False
 
+    def check(self) -> None:
+        for name, column in self.columns().items():
+            wanted = (len(self), len(self.states)) if name.startswith("log_") else (len(self),)
+            if column.shape != wanted:
+                raise ValueError(f"{name} has the shape {column.shape}")
+
     def with_terms(self, **terms: np.ndarray) -> Self:
         """Replace or add (T, K) terms of the evidence, and sum it again.
 

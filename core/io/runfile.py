@@ -1,86 +1,111 @@
-"""A run: the estimates for one recording and all that produced them, kept as HDF5.
+"""The HDF5 layout of a run file: a description, and a group of columns for each track.
 
-A live capture's run file also has the group `capture`. Its tables grow while it is recorded, and
+A file that holds its own samples also has the group `capture`. Its tables may still be growing, and
 only the rows that `capture/committed` counts are read, so a crash cannot show half-written ones.
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import fields
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import h5py
 import numpy as np
 
 from beliefscope.core.errors import BeliefscopeError
-from beliefscope.core.inference.settings import FilterSettings
-from beliefscope.core.inference.tables import Conditions, Estimates
+from beliefscope.core.tracks import Table
 
 from .events import Event
-from .source import SourceInfo, nowhere
+from .source import SourceInfo
 
-FORMAT = 1
+FORMAT = 2
 MARK = "beliefscope_run"  # the attribute that holds the format's version
-NOTE = "note"  # and the one in which a batch keeps what it needs to resume
 COUNTS = ("length", "estimates", "conditions", "events", "gaps", "files")  # in `committed`
 EVENT = np.dtype([("time_s", "<f8"), ("stop_s", "<f8"), ("kind", "S16"), ("text", "S240")])
-TABLES = ("position", "estimates", "truth", "conditions", "events", "captured")  # of Run
+FILE = np.dtype([("name", "S255"), ("first", "<i8"), ("frames", "<i8")])
 DAMAGE = (OSError, LookupError, RuntimeError, TypeError, ValueError, AttributeError)
 BEST_COMPRESSION = 1100  # gzip's is 1032 to 1
 
 
-@dataclass(frozen=True)
-class Run:
-    source: SourceInfo
-    source_fingerprint: str
-    model_fingerprint: str
-    model_training: dict[str, Any]  # what it was trained on, and its held-out scores
-    front_end: dict[str, Any]  # its front end's settings
-    chain: list[Any]  # its log transition matrix and log initial shares, at the prior weight used
-    settings: FilterSettings
-    noise: dict[str, float]  # added to the signal before filtering
-    reference_times: bool
-    missing_s: float  # the recording's gaps, in all
-    caveat: str  # what was wrong with using this model on this recording, if anything
-    position: np.ndarray  # (T, [x, y, z in mm, layer]), NaN where it is not known
-    estimates: Estimates
-    truth: np.ndarray  # (T,) each row's labelled state, or -1
-    conditions: Conditions
-    events: tuple[Event, ...] = ()
-    captured: bool = False  # whether its file is the recording itself
+class RunFile:
+    """An open run file, as it was at one commit.
+
+    A recorder writes rows first and their counts after. So a reader takes the counts first, once,
+    and only then looks at how large each table is, as HDF5's single-writer mode requires.
+    """
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        self.file = file = h5py.File(path, "r", swmr=True)
+        self.format = int(file.attrs[MARK])
+        if self.format > FORMAT:
+            raise BeliefscopeError(f"{path} is from a later Beliefscope. Upgrade to open it.")
+        self.counts: dict[str, int] = {}
+        if "capture" in file:
+            self.counts = dict(zip(COUNTS, self.array("capture/committed").tolist(), strict=True))
+        self.description: dict[str, Any] = json.loads(file.attrs["description"])
+        self.source_fingerprint: str = self.description.pop("source_fingerprint")
+        self.source = self._source_info(self.description.pop("source"))
+
+    @property
+    def captured(self) -> bool:
+        """Whether it holds its own samples."""
+        return bool(self.counts)
+
+    @property
+    def is_original(self) -> bool:
+        """Whether it holds samples or edits, which no analysis could make again."""
+        return self.captured or "journal" in self.file.attrs
+
+    def json(self, name: str) -> dict[str, Any]:
+        """An attribute, which is empty if the file has none."""
+        return dict(json.loads(self.file.attrs.get(name, "{}")))
+
+    def dataset(self, name: str) -> h5py.Dataset:
+        """One that claims more than the file could hold is refused before memory goes to it."""
+        dataset = self.file[name]
+        if self.file.swmr_mode:
+            dataset.refresh()  # another reader in this process may have seen it smaller
+        if dataset.size * dataset.dtype.itemsize > BEST_COMPRESSION * self.path.stat().st_size:
+            raise ValueError(f"{name} claims {dataset.size:,} values")
+        return dataset
+
+    def array(self, name: str, rows: int | None = None) -> np.ndarray:
+        values: np.ndarray = self.dataset(name)[:rows]
+        if rows not in (None, len(values)):
+            raise ValueError(f"{name} has {len(values):,} of its {rows:,} rows")
+        return values
+
+    def columns(self, track: str) -> dict[str, np.ndarray]:
+        rows = self.counts.get(track)
+        columns = {name: self.array(f"{track}/{name}", rows) for name in self.file[track]}
+        if len({len(column) for column in columns.values()}) > 1:
+            raise ValueError(f"the columns of {track} differ in length")
+        return columns
+
+    def facts(self, track: str) -> dict[str, Any]:
+        """Those fields of a track's table that are not columns."""
+        facts = {name: np.asarray(value).tolist() for name, value in self.file[track].attrs.items()}
+        return {name: tuple(x) if isinstance(x, list) else x for name, x in facts.items()}
+
+    def events(self) -> tuple[Event, ...]:
+        if not self.captured:
+            return ()
+        rows = self.array("capture/events", self.counts["events"]).tolist()
+        return tuple(
+            Event(start_s, stop_s, kind.decode(), text.decode(errors="ignore"))
+            for start_s, stop_s, kind, text in rows
+        )
+
+    def _source_info(self, stored: dict[str, Any]) -> SourceInfo:
+        stored = {name: tuple(x) if isinstance(x, list) else x for name, x in stored.items()}
+        stored["samples"] = self.counts.get("length", stored["samples"])
+        return SourceInfo(**stored)
 
 
-class Head(NamedTuple):
-    """What any run file says of itself."""
-
-    source: SourceInfo
-    source_fingerprint: str
-    captured: bool
-    facts: dict[str, Any]  # the rest
-    note: dict[str, Any]
-
-
-def write_head(file: h5py.File, run: Run) -> None:
-    """All but the tables."""
-    described = {name: value for name, value in vars(run).items() if name not in TABLES}
-    described |= {"source": asdict(run.source), "settings": asdict(run.settings)}
-    file.attrs.update({MARK: FORMAT, "description": json.dumps(described)})
-    file.create_group("conditions")
-    group = file.create_group("estimates")
-    group.attrs.update(states=run.estimates.states, smoothed=run.estimates.smoothed)
-
-
-def write_run(file: h5py.File, run: Run) -> None:
-    write_head(file, run)
-    file["estimates"].update(run.estimates.columns())
-    file["conditions"].update(run.conditions.columns())
-    file["truth"] = run.truth.astype(np.int16)
-    file.create_dataset("position", data=run.position, compression="gzip", compression_opts=1)
-
-
-def is_run_file(path: Path) -> bool:
+def is_run_file(path: str | Path) -> bool:
     try:
         with h5py.File(path, "r", swmr=True) as file:
             return MARK in file.attrs
@@ -88,108 +113,28 @@ def is_run_file(path: Path) -> bool:
         return False
 
 
-def read_head(path: str | Path) -> Head | None:
-    """None unless it is a run file."""
-    if not is_run_file(Path(path)):
-        return None
-    with opened(path) as file:
-        facts = describe(file)
-        source, known = facts.pop("source"), facts.pop("source_fingerprint")
-        rows = committed(file).get("estimates", len(file["estimates/time_s"]))
-        facts |= {"estimates": rows, "smoothed": bool(file["estimates"].attrs["smoothed"])}
-        return Head(
-            source,
-            known,
-            "capture" in file,
-            facts | {"events": read_events(file)},
-            json.loads(file.attrs.get(NOTE, "{}")),
-        )
-
-
 @contextmanager
-def opened(path: str | Path) -> Iterator[h5py.File]:
+def opened(path: str | Path) -> Iterator[RunFile]:
     try:
-        with h5py.File(path, "r", swmr=True) as file:
-            check_sizes(file)
-            yield file
+        with (stored := RunFile(path)).file:
+            yield stored
     except DAMAGE as error:
         raise BeliefscopeError(f"{path} is damaged or is not a run file ({error}).") from error
 
 
-def check_sizes(file: h5py.File) -> None:
-    """Refuse a table that claims more than the file could hold, before any memory goes to it."""
-    most = BEST_COMPRESSION * Path(file.filename).stat().st_size
-
-    def check(name: str, node: h5py.HLObject) -> None:
-        if isinstance(node, h5py.Dataset) and node.size * node.dtype.itemsize > most:
-            raise ValueError(f"{name} claims {node.size:,} values")
-
-    file.visititems(check)
+def write_description(file: h5py.File, description: Mapping[str, Any]) -> None:
+    file.attrs.update({MARK: FORMAT, "description": json.dumps(description)})
 
 
-def read_run(path: str | Path) -> Run:
-    with opened(path) as file:
-        counts, description = committed(file), describe(file)
-        if "settings" not in description:
-            raise BeliefscopeError(f"{path} holds a structure's motion, which has no states.")
-
-        def table(name: str) -> dict[str, np.ndarray]:
-            return {key: column[: counts.get(name)] for key, column in file[name].items()}
-
-        columns = table("estimates")
-        if "evidence" not in columns:
-            from beliefscope.core.session.format1 import named_columns
-
-            columns = named_columns(description["source"].kind, columns)
-        estimates = Estimates(
-            **columns,
-            states=tuple(file["estimates"].attrs["states"]),
-            threshold=description["settings"].threshold,
-            smoothed=bool(file["estimates"].attrs["smoothed"]),
-        )
-        run = Run(
-            estimates=estimates,
-            position=nowhere(len(estimates)) if counts else file["position"][()],
-            truth=np.full(len(estimates), -1) if counts else file["truth"][()].astype(np.int64),
-            conditions=Conditions(**table("conditions")),
-            events=read_events(file),
-            captured=bool(counts),
-            **description,
-        )
-        rows, states = len(estimates), len(estimates.states)
-        wanted = {"position": (rows, 4)}
-        for name, column in {**estimates.columns(), "position": run.position}.items():
-            if column.shape != wanted.get(name, (rows, states) if "log_" in name else (rows,)):
-                raise ValueError(f"{name} has the shape {column.shape}")
-        return run
+def write_facts(file: h5py.File, track: str, table: Table) -> h5py.Group:
+    """A track's group, without its columns."""
+    group = file.create_group(track)
+    for field in fields(table):
+        if field.name not in table.columns():
+            group.attrs[field.name] = getattr(table, field.name)
+    return group
 
 
-def committed(file: h5py.File) -> dict[str, int]:
-    """A capture's length in samples, and its tables' in rows. Any other run has none."""
-    if "capture" not in file:
-        return {}
-    return dict(zip(COUNTS, file["capture/committed"][()].tolist(), strict=True))
-
-
-def describe(file: h5py.File) -> dict[str, Any]:
-    """The fields of Run that `write_head` stored."""
-    if file.attrs[MARK] > FORMAT:
-        raise BeliefscopeError(f"{file.filename} is from a later Beliefscope. Upgrade to open it.")
-    description: dict[str, Any] = json.loads(file.attrs["description"])
-    source = description["source"]
-    source |= {name: tuple(source[name]) for name in ("channels", "frame_shape")}
-    if counts := committed(file):
-        source["samples"] = counts["length"]
-        lost = [event for event in read_events(file) if event.kind == "gap"]
-        description["missing_s"] = sum(event.stop_s - event.time_s for event in lost)
-    if "settings" in description:
-        description["settings"] = FilterSettings(**description["settings"])
-    return description | {"source": SourceInfo(**source)}
-
-
-def read_events(file: h5py.File) -> tuple[Event, ...]:
-    counts = committed(file)
-    rows = file["capture/events"][: counts["events"]].tolist() if counts else []
-    return tuple(
-        Event(a, b, kind.decode(), text.decode(errors="ignore")) for a, b, kind, text in rows
-    )
+def event_rows(events: Sequence[Event]) -> np.ndarray:
+    rows = [(each.time_s, each.stop_s, each.kind.encode(), each.text.encode()) for each in events]
+    return np.array(rows, EVENT)

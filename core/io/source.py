@@ -1,6 +1,5 @@
 """What every recording offers to the pipeline, whatever its domain or format."""
 
-import hashlib
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -11,7 +10,8 @@ import numpy as np
 
 from beliefscope.core.labels import Labels
 
-from .gaps import NO_GAPS, Gaps
+from .gaps import NO_GAPS, Gaps, blank
+from .stamps import Stamps
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class SourceInfo:
     live: bool = False  # whether more samples are still to come
     start: str = ""  # the first sample's local date and time, or time alone, in ISO 8601
     dataset: str = ""  # which shipped model suits it, in a domain that has several
+    units: tuple[str, ...] = ()  # of each channel, in a domain where they differ
 
     @property
     def duration_s(self) -> float:
@@ -47,9 +48,7 @@ class SourceInfo:
 class Hints:
     """What a user may have to say about a recording that it does not say itself."""
 
-    channel: str | None = (
-        None  # leads or a structure's inputs, joined by commas; or an HDF5 dataset
-    )
+    channel: str | None = None  # leads or inputs, joined by commas; or an HDF5 dataset
     rate_hz: float | None = None
     pixel_um: float | None = None
     labels: Path | None = None  # a CSV file
@@ -64,7 +63,9 @@ class Source(ABC):
     diary: Sequence[tuple[float, str]] = ()  # marks: a time and a text
     gaps: Gaps = NO_GAPS  # stretches that are known to hold no samples, and need not be read
     whole: "Source | None" = None  # the recording, if this is some of its channels
-    identity: str = ""  # a capture's fingerprint, which is random because a capture grows
+    stamps: Stamps = Stamps()  # of the files that hold its samples
+    identity: str = ""  # its fingerprint, once known. A capture's is random, because it grows.
+    generated_from: str = ""  # all that a simulation depends on, which spares reading it
 
     @abstractmethod
     def read(self, start: int, stop: int) -> np.ndarray:
@@ -84,6 +85,19 @@ class ArraySource(Source):
         return self.samples[start:stop].copy()
 
 
+class AbsentSource(Source):
+    """Stands in for a recording that is not at hand. All of it is a gap."""
+
+    def __init__(self, info: SourceInfo, identity: str) -> None:
+        self.info = info
+        self.identity = identity
+        self.gaps = Gaps([(0, info.samples)])
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        dtype = np.dtype(np.uint8 if self.info.bit_depth else np.float32)
+        return blank(max(min(stop, self.info.samples) - start, 0), self.info.frame_shape, dtype)
+
+
 def chunks(source: Source, size: int = 2**20) -> Iterator[np.ndarray]:
     """The whole recording, `size` samples at a time."""
     for start in range(0, source.info.samples, size):
@@ -100,23 +114,3 @@ def position_at(source: Source, time_s: np.ndarray) -> np.ndarray:
     if source.position is None:
         return nowhere(len(time_s))
     return source.position.take(np.rint(time_s * source.info.rate_hz).astype(int), 0, mode="clip")
-
-
-def fingerprint(source: Source) -> str:
-    """Identify a recording by its rate or frame size, its length, and 16 stretches of it.
-
-    It costs the same at any length, and survives renaming, lossless conversion and a choice of
-    leads.
-    """
-    source = source.whole or source
-    if source.identity:
-        return source.identity
-    info = source.info
-    is_video = len(info.frame_shape) == 2  # whose rate may be typed differently
-    size = info.frame_shape if is_video else f"{info.rate_hz:.4f}"
-    digest = hashlib.sha256(f"{size} {info.samples}".encode())
-    count = info.samples_in(1024)
-    for start in np.linspace(0, max(info.samples - count, 0), 16, dtype=int).tolist():
-        stretch = source.read(start, min(start + count, info.samples))
-        digest.update(np.rint(np.nan_to_num(stretch) * np.float32(1000)).astype("<i8").tobytes())
-    return digest.hexdigest()[:16]

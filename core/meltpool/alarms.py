@@ -26,7 +26,7 @@ class PoolAlarms:
     ) -> Sequence[float]:
         if not len(estimates):
             return ()
-        rule, window_s = AlarmRule(limits["risk"], limits["hysteresis"]), self._profile.cell_s
+        rule, window_s = AlarmRule.of(limits), self._profile.cell_s
         new = BuildLog.of(estimates, np.zeros((len(estimates), 4), np.float32))
         rows = BuildLog.join([self._open, new]) if self._open else new
         found, onsets = find_indications(rows, rule, window_s), []

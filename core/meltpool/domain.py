@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING
@@ -11,13 +10,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from beliefscope.core.errors import BeliefscopeError
-from beliefscope.core.io.source import Hints, Source, SourceInfo, fingerprint
+from beliefscope.core.io.source import Hints, Source, SourceInfo
 from beliefscope.core.labels import Labels
 from beliefscope.core.session.domains import Limit, Profile
+from beliefscope.core.session.pipeline_domain import PipelineDomain
 
-from .build.indications import AlarmRule
+from .build.indications import AlarmRule, BuildLog
 from .camera import DETAILS, Camera
 from .features.windows import window_labels
+from .io.annotations import Annotations
 from .io.readers import READERS, STILLS, stills_in
 from .simulate.noise import noise_kinds
 from .simulate.process import DEMO, is_demo, recipe_of
@@ -26,11 +27,14 @@ if TYPE_CHECKING:
     import torch
 
     from beliefscope.core.inference.models.model import Model
-    from beliefscope.core.inference.tables import Estimates, Observations
+    from beliefscope.core.inference.tables import Estimates
     from beliefscope.core.inference.train.plan import TrainingPlan
+    from beliefscope.core.io.journal import Entry
     from beliefscope.core.progress import Progress
     from beliefscope.core.session.alarms import AlarmDetector, EventLog
-    from beliefscope.core.session.domains import Domain, FrontEnd
+    from beliefscope.core.session.domains import FrontEnd, ModelFacts
+    from beliefscope.core.session.run import Run
+    from beliefscope.core.tracks import Table
 
 WINDOWS_ON_SCREEN, WINDOWS_A_SECOND = 64, 20
 LONGEST_SIMULATION_S = 10.0  # 16 GB
@@ -40,14 +44,14 @@ LIMITS = (
 )
 
 
-class MeltPool:
-    name, title = "meltpool", "melt pool"
-    suffixes: tuple[str, ...] = tuple(suffix for suffix in READERS if suffix != ".mraw")
-    demos: Mapping[str, str] = MappingProxyType({DEMO: "Simulated melt pool"})
-    datasets: tuple[str, ...] = ()
+class MeltPool(PipelineDomain):
+    name = "meltpool"
+    title = "melt pool"
+    suffixes = tuple(suffix for suffix in READERS if suffix != ".mraw")
+    demos = MappingProxyType({DEMO: "Simulated melt pool"})
     logged = True
+    labels_in_journal = True
     details = DETAILS
-    review_from_s = math.inf
 
     def claims(self, address: str) -> bool:
         path = Path(address)
@@ -56,9 +60,6 @@ class MeltPool:
         return (
             bool(stills_in(path)) if path.is_dir() else path.suffix.lower() in (*READERS, *STILLS)
         )
-
-    def is_recording(self, path: Path) -> bool:
-        return path.suffix.lower() in self.suffixes
 
     def open(self, address: str, hints: Hints) -> Source:
         if is_demo(address):
@@ -70,21 +71,37 @@ class MeltPool:
         return VideoSource(Path(address), hints)
 
     def adopt(self, capture: Source, hints: Hints) -> Source:
-        from .io.annotations import Annotations
-
-        notes = Annotations(capture.info.samples, capture.info.rate_hz)
         if hints.labels:
+            notes = Annotations(capture.info.samples, capture.info.rate_hz)
             notes.add_table(hints.labels)
-        notes.add_marks(fingerprint(capture))
-        capture.labels, capture.position = notes.labels, notes.position
+            capture.labels = notes.labels
+            capture.position = notes.position
         return capture
+
+    def mark(
+        self, info: SourceInfo, labels: Labels | None, entries: Sequence[Entry]
+    ) -> Labels | None:
+        notes = Annotations(info.samples, info.rate_hz)
+        if labels:
+            notes.add_labels(labels)
+        for entry in entries:
+            notes.label(slice(entry["start"], entry["stop"]), entry["label"])
+        return notes.labels
+
+    def source_labels(self, labels: Labels, run: Run) -> Labels | None:
+        notes = Annotations(run.source.samples, run.source.rate_hz)
+        notes.add_labels(labels, _camera(run).window)
+        return notes.labels
+
+    def derive(self, estimates: Estimates, position: np.ndarray) -> dict[str, Table]:
+        return {"risk": BuildLog.of(estimates, position)}
 
     def alarm_detector(self, profile: Profile, log: EventLog) -> AlarmDetector:
         from .alarms import PoolAlarms
 
         return PoolAlarms(profile, log)
 
-    def profile(self, model: Model, info: SourceInfo) -> Profile:
+    def profile(self, model: ModelFacts, info: SourceInfo) -> Profile:
         camera, caveat = _camera(model), ""
         if not 0 < info.rate_hz < np.inf:
             raise BeliefscopeError(f"The frame rate cannot be {info.rate_hz:g}.")
@@ -115,7 +132,7 @@ class MeltPool:
             caveat=caveat,
         )
 
-    def labels(self, source: Source, model: Model) -> Labels | None:
+    def labels(self, source: Source, model: ModelFacts) -> Labels | None:
         return window_labels(source, _camera(model).window, model.states)
 
     def front_end(
@@ -135,18 +152,6 @@ class MeltPool:
             FamiliarityCheck(front_end, model.cvae) if _simulated_only(model, info) else front_end
         )
 
-    def with_hindsight(self, model: Model, estimates: Estimates) -> Estimates:
-        return estimates
-
-    def terms_from(self, details: np.ndarray) -> dict[str, np.ndarray]:
-        return {}
-
-    def to_signal(
-        self, observations: Observations, values: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Crops stay in units of a typical pool's brightness."""
-        return observations.time_s[:, None], values
-
     def simulate(self, path: Path, seed: int, duration_s: float | None) -> Path:
         from .io.video import write_video
         from .simulate.simulator import SimulatedBuild
@@ -163,19 +168,16 @@ class MeltPool:
 
         return train(sources, plan, progress)
 
-    def fetch(self, dataset: str, progress: Progress) -> Path:
-        raise BeliefscopeError("There is no melt-pool data set to download.")
 
-
-def _camera(model: Model) -> Camera:
+def _camera(model: ModelFacts) -> Camera:
     if model.front_end.get("version") != Camera.version:
         raise BeliefscopeError("This model needs another melt-pool front end. Upgrade Beliefscope.")
     return Camera(**model.front_end)
 
 
-def _simulated_only(model: Model, info: SourceInfo) -> bool:
+def _simulated_only(model: ModelFacts, info: SourceInfo) -> bool:
     facts = model.training
     return not info.simulated and facts["simulated"] == facts["recordings"]
 
 
-DOMAIN: Domain = MeltPool()
+DOMAIN = MeltPool()

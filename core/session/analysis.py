@@ -12,13 +12,14 @@ from beliefscope.core.inference.matching import truth_at
 from beliefscope.core.inference.models.model import Model
 from beliefscope.core.inference.settings import FilterSettings
 from beliefscope.core.inference.tables import MISSING, Estimates
-from beliefscope.core.io.runfile import Run
-from beliefscope.core.io.source import Source, fingerprint, position_at
+from beliefscope.core.io.identity import Fingerprinter, fingerprint
+from beliefscope.core.io.source import Source, position_at
 from beliefscope.core.progress import Progress, silent
 
 from .domains import get_domain
-from .inputs import load_model
+from .models import model_file
 from .pipeline import Pipeline
+from .run import Run
 
 
 def analyze(
@@ -41,7 +42,7 @@ def analyze(
     if info.live:
         raise BeliefscopeError("The capture is still running. Stop it first.")
     domain = get_domain(info.kind)
-    model = model or load_model(None, info.kind, info.dataset)
+    model = model or domain.load_model(None, info.dataset)
     if model.domain != info.kind:
         raise BeliefscopeError(f"This is a model for {model.domain}, not for {info.kind}.")
     labels = domain.labels(source, model)
@@ -49,18 +50,20 @@ def analyze(
         raise BeliefscopeError(f"{info.address} has no labels to take reference times from.")
     known_times = labels.time_s if labels and reference_times else None
     pipeline = Pipeline(model, info, settings, noise, known_times)
-    profile, parts = pipeline.profile, []
+    profile = pipeline.profile
+    hashed = Fingerprinter(source).take
+    parts = []
     # A slow method gets short chunks, so that it reports progress and can be cancelled.
     stride = min(2**19, 2**12 * pipeline.filter.rows_at_once, info.samples_in(2**26))
     stops = [*range(stride, info.samples, stride), info.samples]
     # The next chunk is observed while this one is filtered. For video that is nearly all the work.
     with cores_shared(1 if len(info.frame_shape) == 2 else 2), ThreadPoolExecutor(1) as ahead:
-        coming = ahead.submit(pipeline.observe, source, stops[0])
+        coming = ahead.submit(pipeline.observe, source, stops[0], hashed)
         for done, stop in enumerate(stops, 1):
             progress(f"Analysing {info.name}", (done - 1) / len(stops))
             observations = coming.result()
             if done < len(stops):
-                coming = ahead.submit(pipeline.observe, source, stops[done])
+                coming = ahead.submit(pipeline.observe, source, stops[done], hashed)
             parts.append(pipeline.filter.step(observations))
             if done % 128 == 0:  # memory in many small pieces would never be given back
                 parts[-128:] = [Estimates.join(parts[-128:])]
@@ -74,10 +77,12 @@ def analyze(
             f"{info.address} holds no {pipeline.domain.title} in {info.channel}. "
             f"No {profile.noun}s were found: it is flat, missing, noise, or another kind of signal."
         )
+    fingerprint(source, progress)
+    if not causal:
+        estimates = pipeline.smooth(estimates, spend=True)
     return replace(
-        describe_run(
-            source, pipeline, estimates if causal else pipeline.smooth(estimates, spend=True)
-        ),
+        describe_run(source, pipeline, estimates),
+        labels=labels,
         reference_times=reference_times,
         truth=truth_at(estimates.time_s, labels, profile.match_s),
     )
@@ -87,7 +92,7 @@ def describe_run(source: Source, pipeline: Pipeline, estimates: Estimates) -> Ru
     model, conditions = pipeline.filter.model, pipeline.front_end.conditions
     return Run(
         source=source.info,
-        source_fingerprint=fingerprint(source),
+        source_fingerprint=source.identity,
         model_fingerprint=model.fingerprint,
         model_training={k: v for k, v in model.training.items() if k != "fingerprints"},
         front_end=model.front_end,
@@ -98,7 +103,8 @@ def describe_run(source: Source, pipeline: Pipeline, estimates: Estimates) -> Ru
         missing_s=float(np.diff(conditions.spans([MISSING], source.info.duration_s)).sum()),
         caveat=pipeline.profile.caveat,
         position=position_at(source, estimates.time_s),
-        estimates=estimates,
+        tracks={"estimates": estimates, "conditions": conditions},
+        model_file=model_file(model),
+        diary=list(source.diary),
         truth=np.full(len(estimates), -1),
-        conditions=conditions,
     )

@@ -1,40 +1,59 @@
-"""The raw samples in a live capture's run file, as a source."""
+"""The samples that a run file holds, as a source."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import h5py
 import numpy as np
 
-from beliefscope.core.errors import explained
+from beliefscope.core.errors import SourceChangedError, explained
 from beliefscope.core.io.gaps import Gaps, blank
-from beliefscope.core.io.runfile import check_sizes, committed, describe, read_events
+from beliefscope.core.io.runfile import RunFile
 from beliefscope.core.io.source import Source
 
 from .addresses import driver
 
 Fetch = Callable[[int, int], np.ndarray]  # takes a range of the samples that are held
+HEAD_BYTES = 2**20  # a file's fingerprint is somewhere in these
 
 
 class CapturedSource(Source):
+    """Its file may still be growing, so a change to it is no sign that it has been overwritten.
+    The loss of its fingerprint is."""
+
     def __init__(self, path: Path) -> None:
+        self._path = path.resolve()
         self._problem = f"{path} is damaged, or files that it refers to are missing"
         with explained(self._problem):
-            check_sizes(file := h5py.File(path, "r", swmr=True))
-            counts, description = committed(file), describe(file)
-            self.gaps = Gaps(file["capture/gaps"][: counts["gaps"]])
-            self._fetch, self._dtype = fetcher(file, counts["files"]), file["capture/samples"].dtype
-            self.diary = [(e.time_s, e.text) for e in read_events(file) if e.kind == "mark"]
-        self.identity = description["source_fingerprint"]
-        self.info = replace(description["source"], name=path.stem, address=str(path.resolve()))
+            stored = RunFile(path)
+            self._dtype = stored.dataset("capture/samples").dtype
+            self.gaps = Gaps(stored.array("capture/gaps", stored.counts["gaps"]))
+            stored.dataset("capture/files")
+            self._fetch = fetcher(stored.file, stored.counts["files"], stored.source.channel)
+            self.diary = [(e.time_s, e.text) for e in stored.events() if e.kind == "mark"]
+            self.identity = stored.source_fingerprint
+            self._offset = self._bytes(0, HEAD_BYTES).find(self.identity.encode())
+        self.info = replace(stored.source, name=path.stem, address=str(self._path))
 
     def read(self, start: int, stop: int) -> np.ndarray:
         stop = max(min(stop, self.info.samples), start)
         out = blank(stop - start, self.info.frame_shape, self._dtype)
-        with explained(self._problem):
-            fill(out, start, self.gaps, self._fetch)
+        try:
+            with explained(self._problem):
+                fill(out, start, self.gaps, self._fetch)
+        finally:
+            known = self.identity.encode()
+            if self._offset >= 0 and self._bytes(self._offset, len(known)) != known:
+                raise SourceChangedError(self._path)
         return out
+
+    def _bytes(self, offset: int, count: int) -> bytes:
+        with suppress(OSError), self._path.open("rb", buffering=0) as file:
+            file.seek(offset)
+            return file.read(count)
+        return b""
 
 
 def fill(out: np.ndarray, start: int, gaps: Gaps, fetch: Fetch) -> None:
@@ -43,11 +62,9 @@ def fill(out: np.ndarray, start: int, gaps: Gaps, fetch: Fetch) -> None:
             out[first - start : last - start] = fetch(held, held + last - first)
 
 
-def fetcher(file: h5py.File, files: int) -> Fetch:
+def fetcher(file: h5py.File, files: int, channel: str) -> Fetch:
     """Reads the file's own samples, or else the first `files` of those that it refers to."""
     samples, folder = file["capture/samples"], file["capture"].attrs["folder"]
     if not folder:
         return lambda start, stop: samples[start:stop]
-    return driver("watch").referred(
-        Path(folder), file["capture/files"][:files], describe(file)["source"].channel
-    )
+    return driver("watch").referred(Path(folder), file["capture/files"][:files], channel)

@@ -6,30 +6,39 @@ Nothing here imports torch, so that looking at a file does not wait for it.
 from __future__ import annotations
 
 import importlib
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TextIO
 
 from beliefscope.core.errors import BeliefscopeError
+from beliefscope.core.paths import ASSETS
 
 if TYPE_CHECKING:
     import numpy as np
     import torch
 
+    from beliefscope.core.inference.models.file import Saveable
     from beliefscope.core.inference.models.model import Model
+    from beliefscope.core.inference.settings import FilterSettings
     from beliefscope.core.inference.tables import Conditions, Estimates, Observations
     from beliefscope.core.inference.train.plan import TrainingPlan
+    from beliefscope.core.io.journal import Entry
     from beliefscope.core.io.noise import NoiseKind
     from beliefscope.core.io.source import Hints, Source, SourceInfo
     from beliefscope.core.labels import Labels
     from beliefscope.core.progress import Progress
+    from beliefscope.core.tracks import Table
 
     from .alarms import AlarmDetector, EventLog
+    from .controls import Controls
+    from .document import Document
+    from .player.player import Player
+    from .run import Run
 
 # Each domain's package, whose module `domain` holds DOMAIN. They are offered a file in this order.
 DOMAINS = {"structure": "structures", "ecg": "ecg", "meltpool": "meltpool", "images": "images"}
-DISCRETE = ("ecg", "meltpool", "images")  # those whose hidden state is one of a few
 
 
 class FrontEnd(Protocol):
@@ -86,43 +95,110 @@ class Profile:
     caveat: str = ""  # what is wrong with using this model here, if anything
 
 
-class AnyDomain(Protocol):
-    """All that it takes to have files and demos."""
+class ModelFacts(Protocol):
+    """What a model and a run that it has made can both tell, the latter without torch."""
+
+    @property
+    def states(self) -> tuple[str, ...]: ...
+
+    @property
+    def front_end(self) -> dict[str, Any]: ...
+
+    @property
+    def training(self) -> dict[str, Any]: ...
+
+
+class Domain(ABC):
+    """A kind of recording: how it is opened, analysed, played and learnt from."""
 
     name: str
     title: str  # of its signal
-    suffixes: tuple[str, ...]  # of its recordings' files
+    tracks: Mapping[str, type[Table]]  # that a run of it may hold
     demos: Mapping[str, str]  # address -> title
-    review_from_s: float  # a recording this long opens in the domain's own tab; or infinity
+    suffixes: tuple[str, ...] = ()  # of its recordings' files
+    datasets: tuple[str, ...] = ()  # that it can fetch
+    training_options: tuple[str, ...] = ()  # which of model, method and study `train` heeds
+    labels_in_journal = False  # whether the user's edits are labels of the source
 
+    @abstractmethod
     def claims(self, address: str) -> bool:
         """Whether this looks like one of the domain's inputs."""
 
     def is_recording(self, path: Path) -> bool:
         """Whether a file that was found in a folder, not named by the user, is one of them."""
+        return path.suffix.lower() in self.suffixes
 
+    @abstractmethod
     def open(self, address: str, hints: Hints) -> Source: ...
 
-    def simulate(self, path: Path, seed: int, duration_s: float | None) -> Path: ...
-
-
-class Domain(AnyDomain, Protocol):
-    """One whose hidden state is discrete, and which so runs through the pipeline."""
-
-    datasets: tuple[str, ...]
-    logged: bool  # whether its views keep a log of the untouched signal's estimates
-    details: np.dtype  # of the column of that name
-
     def adopt(self, capture: Source, hints: Hints) -> Source:
-        """A live capture's samples, with the user's labels and choice of channels."""
+        """The samples in a run file, with the user's labels and choice of channels."""
+        return capture
 
-    def alarm_detector(self, profile: Profile, log: EventLog) -> AlarmDetector: ...
+    def restore_labels(self, source: Source, run: Run) -> None:  # noqa: B027
+        """Give the source the labels that the run was made with."""
 
-    def profile(self, model: Model, info: SourceInfo) -> Profile: ...
+    def mark(
+        self, info: SourceInfo, labels: Labels | None, entries: Sequence[Entry]
+    ) -> Labels | None:
+        """A source's labels with the user's edits, if it has `labels_in_journal`."""
+        return labels
 
-    def labels(self, source: Source, model: Model) -> Labels | None:
-        """The source's labels: one for each observation, in the model's states."""
+    def shipped_model(self, dataset: str = "") -> Path:
+        return ASSETS / f"{dataset or self.name}.safetensors"
 
+    @abstractmethod
+    def load_model(self, path: Path | None, dataset: str = "") -> Saveable: ...
+
+    @abstractmethod
+    def analyse(self, source: Source, model: Any, settings: FilterSettings, **options: Any) -> Run:
+        """The options are those of the library's `analyze`."""
+
+    def derive(self, estimates: Estimates, position: np.ndarray) -> dict[str, Table]:
+        """Tracks that follow from the estimates row by row, and so are never stored."""
+        return {}
+
+    @abstractmethod
+    def write_table(self, run: Run, file: TextIO) -> None:
+        """`<stem>.csv`"""
+
+    @abstractmethod
+    def summarise(self, run: Run, source: Source, model: Any) -> dict[str, Any]:
+        """Its own columns of a batch's summary, with a `noun` for a row and `notes` to print."""
+
+    @abstractmethod
+    def player(self, document: Document, controls: Controls) -> Player: ...
+
+    @abstractmethod
+    def train(
+        self, sources: Sequence[Source], base: Path | None, plan: TrainingPlan, progress: Progress
+    ) -> Saveable: ...
+
+    def simulate(self, path: Path, seed: int, duration_s: float | None) -> Path:
+        raise BeliefscopeError(f"A {self.title} has no files. Open {' or '.join(self.demos)}.")
+
+    def fetch(self, dataset: str, progress: Progress) -> Path:
+        raise BeliefscopeError(f"There is no data set {dataset}.")
+
+
+class StateDomain(Domain):
+    """One whose hidden state is one of a few, and which so runs through the pipeline."""
+
+    details: np.dtype  # of the column of that name
+    logged = False  # whether its views keep a log of the untouched signal's estimates
+
+    @abstractmethod
+    def load_model(self, path: Path | None, dataset: str = "") -> Model: ...
+
+    @abstractmethod
+    def train(
+        self, sources: Sequence[Source], base: Path | None, plan: TrainingPlan, progress: Progress
+    ) -> Model: ...
+
+    @abstractmethod
+    def profile(self, model: ModelFacts, info: SourceInfo) -> Profile: ...
+
+    @abstractmethod
     def front_end(
         self,
         model: Model,
@@ -132,37 +208,41 @@ class Domain(AnyDomain, Protocol):
         known_times: np.ndarray | None,
     ) -> FrontEnd: ...
 
+    def alarm_detector(self, profile: Profile, log: EventLog) -> AlarmDetector:
+        raise BeliefscopeError(f"A {self.title} stream cannot be captured. Open or analyse it.")
+
+    def labels(self, source: Source, model: ModelFacts) -> Labels | None:
+        """The source's labels: one for each observation, in the model's states."""
+        return source.labels
+
     def with_hindsight(self, model: Model, estimates: Estimates) -> Estimates:
         """Revise a whole recording's likelihoods and flags, and in place its large `details`."""
+        return estimates
 
     def terms_from(self, details: np.ndarray) -> dict[str, np.ndarray]:
         """The (T, K) terms of the evidence that follow from the details alone."""
+        return {}
 
     def to_signal(
         self, observations: Observations, values: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Put (T, D) `values` back in the signal's terms: when each was taken, and its value."""
-
-    def train(
-        self, sources: Sequence[Source], base: Path | None, plan: TrainingPlan, progress: Progress
-    ) -> Model: ...
-
-    def fetch(self, dataset: str, progress: Progress) -> Path: ...
+        return observations.time_s[:, None], values
 
 
-def any_domain(name: str) -> AnyDomain:
+def any_domain(name: str) -> Domain:
     if name not in DOMAINS:
         raise BeliefscopeError(f"There is no domain {name}. Choose from {', '.join(DOMAINS)}.")
-    domain: AnyDomain = importlib.import_module(f"beliefscope.core.{DOMAINS[name]}.domain").DOMAIN
+    domain: Domain = importlib.import_module(f"beliefscope.core.{DOMAINS[name]}.domain").DOMAIN
     return domain
 
 
-def get_domain(name: str) -> Domain:
+def get_domain(name: str) -> StateDomain:
     domain = any_domain(name)
-    if name not in DISCRETE:
+    if not isinstance(domain, StateDomain):
         raise BeliefscopeError(f"A {domain.title} has no discrete states, which this needs.")
-    return cast(Domain, domain)
+    return domain
 
 
-def all_domains() -> list[AnyDomain]:
+def all_domains() -> list[Domain]:
     return [any_domain(name) for name in DOMAINS]

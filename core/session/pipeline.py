@@ -1,6 +1,6 @@
 """Samples to estimates. Replay and batch analysis are this at different chunk sizes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -60,17 +60,23 @@ class Pipeline:
         self.fed += count
         return self.front_end.skip(count)
 
-    def observe(self, source: Source, stop: int) -> Observations:
-        """Take the source's samples, and its gaps, up to `stop`."""
-        pieces = list(source.gaps.split(self.fed, stop))
-        return Observations.join(
-            [
-                self.skip(last - first)
-                if held is None
-                else self.front_end.feed(self.add_noise(source.read(first, last)))
-                for first, last, held in pieces or [(stop, stop, 0)]
-            ]
-        )
+    def observe(
+        self, source: Source, stop: int, on_read: Callable[[int, np.ndarray], None] | None = None
+    ) -> Observations:
+        """Take the source's samples, and its gaps, up to `stop`.
+
+        `on_read` is shown each piece that is read, with where it starts.
+        """
+        parts = []
+        for first, last, held in list(source.gaps.split(self.fed, stop)) or [(stop, stop, 0)]:
+            if held is None:
+                parts.append(self.skip(last - first))
+                continue
+            samples = source.read(first, last)
+            if on_read:
+                on_read(first, samples)
+            parts.append(self.front_end.feed(self.add_noise(samples)))
+        return Observations.join(parts)
 
     def feed(self, samples: np.ndarray) -> Estimates:
         """The estimates that this chunk completes, which may be none."""

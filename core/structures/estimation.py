@@ -9,7 +9,7 @@ from scipy.signal import lfilter
 from beliefscope.core.errors import BeliefscopeError
 from beliefscope.core.inference.tables import Flag
 from beliefscope.core.io.noise import Noise, NoiseKind, add_white
-from beliefscope.core.io.source import Source, fingerprint
+from beliefscope.core.io.source import Source
 from beliefscope.core.progress import Progress, silent
 
 from .filters.ekf import NeuralEkf
@@ -70,10 +70,30 @@ def estimate_structure(
         )
         flag[rows] = flagger.flag(inputs[rows], measured[rows], part)
         progress(f"Analysing {record.info.name}", done / len(time_s))
-    facts = {"source_fingerprint": fingerprint(record), "model_fingerprint": model.fingerprint}
-    made = facts | {"method": method, "noise": dict(noise or {}), "seed": seed}
-    names, units = tuple(o.name for o in outputs), tuple(o.unit for o in outputs)
-    return Motion(record.info, made, not causal, names, units, time_s, flag, mean, deviation)
+    names = tuple(output.name for output in outputs)
+    units = tuple(output.unit for output in outputs)
+    return Motion(time_s, flag, mean, deviation, names, units, smoothed=not causal)
+
+
+def motion_facts(motion: Motion, record: Record, model: StructureModel) -> dict[str, Any]:
+    """For the summary of a batch."""
+    sensors = model.sensors
+    row: dict[str, Any] = {}
+    notes = []
+    shares = np.isnan(sensors.columns(record)).mean(axis=0)[len(sensors.inputs) :]
+    pairs = zip(sensors.responses, shares, strict=True)
+    if dead := [f"{channel.name} {share:.0%}" for channel, share in pairs if share > 0.01]:
+        notes.append(f"missing or stuck: {', '.join(dead)}")
+    if len(trusted := motion[motion.flag == Flag.NONE]):
+        swaying = [name for name in motion.names if name.endswith("_displacement")]
+        if peaks := {name: float(np.abs(trusted[name][0]).max()) for name in swaying}:
+            largest = max(peaks, key=peaks.__getitem__)
+            row["largest_displacement_m"] = peaks[largest]
+            notes.append(f"largest: {largest}, {1000 * peaks[largest]:.3g} mm")
+        for parameter in model.parameters:
+            row[parameter.name] = float(np.median(trusted[parameter.name][0]))
+            notes.append(f"{parameter.title}: {row[parameter.name]:.3f}")
+    return row | {"noun": "sample", "notes": notes}
 
 
 def _followed(own: Filter, inputs: np.ndarray, measured: np.ndarray) -> Iterator[Moments]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,20 +10,13 @@ import numpy as np
 import torch
 
 from beliefscope.core.errors import BeliefscopeError
-from beliefscope.core.inference.models.file import (
-    Arrays,
-    fingerprint_of,
-    read_model,
-    under,
-    write_model,
-)
-from beliefscope.core.paths import ASSETS
+from beliefscope.core.inference.models.file import Arrays, Saveable, read_model, under
 
 from .filters.dynamics import Size
 from .filters.ekf import NeuralEkf
 from .filters.examples import Moments
 from .filters.markov import NEURAL_STATES, DeepMarkov
-from .record import KIND, QUANTITIES, UNITS, Channel, Parameter
+from .record import KIND, QUANTITIES, SHIPPED, UNITS, Channel, Parameter
 from .scene import Output
 from .sensors import Sensors
 
@@ -37,7 +29,7 @@ def new_filter(method: str, size: Size) -> Filter:
 
 
 @dataclass(eq=False)
-class StructureModel:
+class StructureModel(Saveable):
     sensors: Sensors
     parameters: tuple[Parameter, ...]
     filters: dict[str, Filter]  # by method; the first is the default
@@ -85,17 +77,10 @@ class StructureModel:
         )
         return means, np.sqrt(factor * variances.clip(0) + floor * moments.doubt)
 
-    @cached_property
-    def fingerprint(self) -> str:
-        return fingerprint_of(*self._contents())
-
-    def save(self, path: str | PathLike[str]) -> None:
-        write_model(Path(path), *self._contents())
-
     @classmethod
     def load(cls, path: str | PathLike[str] | None = None) -> "StructureModel":
         """By default the one shipped for the frame, which also estimates its parameters."""
-        description, arrays = read_model(Path(path or ASSETS / "frame-joint.safetensors"), KIND)
+        description, arrays = read_model(Path(path or SHIPPED), KIND)
         inputs, responses, rate_hz, offsets, scales, drifting = description["sensors"]
         inputs, responses = (tuple(Channel(*c) for c in each) for each in (inputs, responses))
         filters = {

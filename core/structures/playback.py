@@ -8,7 +8,6 @@ import numpy as np
 from scipy.signal import welch
 
 from beliefscope.core.io.noise import Noise, Randomness
-from beliefscope.core.session.player.snapshot import MARKS
 from beliefscope.core.tracks import Table
 
 from .estimation import NOISE_KINDS, Flagger
@@ -27,7 +26,7 @@ LEAST_MODAL_KG, HIGHEST_HZ = 20, 25  # of a mode that shaking stirs
 
 @dataclass(frozen=True)
 class _Feed(Table):
-    """Standardised samples, untouched by the knobs for noise and sensors."""
+    """Standardised samples, untouched by added noise or switches."""
 
     inputs: np.ndarray
     measured: np.ndarray
@@ -38,22 +37,38 @@ class Playback:
     _rows: Rows
     _spectra: tuple[int, tuple[np.ndarray, np.ndarray]]  # with when they were worked out
 
-    def __init__(self, record: Record, model: StructureModel, knobs: PlaybackSettings) -> None:
-        self.record, self.model, self.knobs = record, model, knobs
+    def __init__(
+        self,
+        record: Record | None,
+        model: StructureModel,
+        settings: PlaybackSettings,
+        stored_s: np.ndarray | None = None,
+    ) -> None:
+        """`stored_s` are the times of a stored motion, which may have no record to go with it."""
+        self.record = record
+        self.model = model
+        self.settings = settings
         self.rate_hz = model.sensors.rate_hz
+        self.simulated = False  # whether the settings can change the structure itself
         self._rig: Rig | None = None
-        self._names, self._joints = list[str](), np.empty(0)
-        suits = model.sensors[:3] == (record.inputs, record.responses, record.info.rate_hz)
-        self.simulated = suits and isinstance(record, DemoRecord)  # whether the knobs can change it
-        if self.simulated:
+        self._names: list[str] = []
+        self._joints = np.empty(0)
+        sensors = model.sensors
+        if isinstance(record, DemoRecord) and stored_s is None:
+            self.simulated = sensors[:3] == (record.inputs, record.responses, record.info.rate_hz)
+        if record and self.simulated:
             self.length = record.info.samples
+        elif record:
+            time_s, inputs, measured, truth = sensors.signals(record, causal=True)
+            self.length = len(time_s)
+            self._names = list(truth)
+            known = np.array([*truth.values()]).reshape(-1, self.length).T
+            self._whole = _Feed(time_s, inputs, measured, known)
         else:
-            time_s, inputs, measured, truth = model.sensors.signals(record, causal=True)
-            self._names, self.length = list(truth), len(time_s)
-            self._whole = _Feed(
-                time_s, inputs, measured, np.array([*truth.values()]).reshape(-1, self.length).T
-            )
-        self._marks = np.zeros((2, MARKS), int)
+            assert stored_s is not None
+            self.length = len(stored_s)
+            widths = len(sensors.inputs), len(sensors.responses), 0
+            self._whole = _Feed(stored_s, *(np.full((self.length, n), np.nan) for n in widths))
         self.seek(0)
 
     @property
@@ -76,17 +91,18 @@ class Playback:
         )
         self._done, self._owed = max(stop - SPAN, 0), 0.0
         if isinstance(self.record, DemoRecord) and self.simulated:
-            self._rig = Rig(self.record.ground[self._done * EVERY :], self.knobs.parameters)
+            self._rig = Rig(self.record.ground[self._done * EVERY :], self.settings.parameters)
         self._feed = self._read(stop - self._done)
         self._refilter()
 
-    def turn(self, knobs: PlaybackSettings, playing: bool) -> None:
+    def change(self, settings: PlaybackSettings, playing: bool) -> None:
         """While it plays, noise and sensors change from now on. Paused, the screen is redone."""
-        old, self.knobs = self.knobs, knobs
+        old = self.settings
+        self.settings = settings
         if self._rig:
-            self._rig.change(knobs.parameters)
-        spoilt = (old.noise, old.off) != (knobs.noise, knobs.off)
-        if old.method != knobs.method or (spoilt and not playing):
+            self._rig.change(settings.parameters)
+        sensed_otherwise = (old.noise, old.off) != (settings.noise, settings.off)
+        if old.method != settings.method or (sensed_otherwise and not playing):
             self._refilter()
 
     def advance(self, samples: float) -> None:
@@ -122,8 +138,6 @@ class Playback:
             sway=sway,
             spectra=self._spectra[1],
             modes_hz=modes,
-            marks=self._marks.copy(),
-            marks_s=self.length / self.rate_hz,
             finished=self.finished,
         )
 
@@ -136,7 +150,7 @@ class Playback:
         inputs, felt = np.split(
             (clean - self.model.sensors.offsets) / self.model.sensors.scales, [1], axis=1
         )
-        draws = Randomness((self.knobs.seed,)).like(felt, start)
+        draws = Randomness((self.settings.seed,)).like(felt, start)
         time_s = np.arange(start, self._done) / self.rate_hz
         return _Feed(
             time_s,
@@ -146,7 +160,7 @@ class Playback:
         )
 
     def _refilter(self) -> None:
-        self._method = self.model.choose(self.knobs.method)
+        self._method = self.model.choose(self.settings.method)
         self._own, self._outputs = (
             self.model.filters[self._method],
             self.model.outputs(self._method),
@@ -161,9 +175,9 @@ class Playback:
     def _filter(self, feed: _Feed) -> list[Rows]:
         """The latest samples, in pieces that end where a forecast may start."""
         start, sensors, parts = self._done - len(feed), self.model.sensors, []
-        noise = Noise(NOISE_KINDS, {"white": self.knobs.noise}, self.knobs.seed)
+        noise = Noise(NOISE_KINDS, {"white": self.settings.noise}, self.settings.seed)
         measured = noise.apply(feed.measured, start, self.rate_hz).copy()
-        measured[:, list(self.knobs.off)] = np.nan
+        measured[:, list(self.settings.off)] = np.nan
         signals = np.hstack([feed.inputs, measured]) * sensors.scales + sensors.offsets
         known = np.column_stack([feed.truth, np.full(len(feed), np.nan)])
         truth = known[
@@ -180,7 +194,6 @@ class Playback:
                 }
                 self._checkpoints[stop] = self._state
             flag = self._flagger.flag(feed.inputs[rows], measured[rows], moments)
-            self._marks[1, (start + rows) * MARKS // self.length] = flag
             inputs, responses = np.split(signals[rows], [len(sensors.inputs)], axis=1)
             estimates = self.model.express(self._method, "causal", moments)
             parts.append(Rows(feed.time_s[rows], inputs, responses, *estimates, truth[rows], flag))
@@ -190,7 +203,7 @@ class Playback:
         """From the last checkpoint before the cursor, given the inputs since then and no more."""
         earlier = [at for at in self._checkpoints if at < self._done]
         start = max(
-            (at for at in earlier if at <= self._done - self.knobs.origin),
+            (at for at in earlier if at <= self._done - self.settings.origin),
             default=min(earlier, default=None),
         )
         if start is None:

@@ -7,8 +7,10 @@ import numpy as np
 
 from beliefscope.core.errors import BeliefscopeError
 from beliefscope.core.io.source import Source, SourceInfo
+from beliefscope.core.paths import ASSETS
 
 KIND, UNKNOWN = "structure", -1
+SHIPPED = ASSETS / "frame-joint.safetensors"  # the default model
 QUANTITIES = ("displacement", "velocity", "acceleration")  # by order
 UNITS = ("m", "m/s", "m/s2")
 
@@ -68,6 +70,7 @@ class Record(Source):
             *(", ".join(names[: len(inputs)]), names, simulated),
             frame_shape=(len(names),),
             given_unit=given_unit,
+            units=tuple(channel.unit for channel in (*inputs, *responses)),
         )
 
     @staticmethod
@@ -75,6 +78,17 @@ class Record(Source):
         if not isinstance(source, Record):
             raise BeliefscopeError(f"{source.info.address} is not the record of a structure.")
         return source
+
+    @classmethod
+    def copy_of(cls, source: Source, channels: Sequence[Channel]) -> "Record":
+        """Of samples that were stored elsewhere."""
+        info = source.info
+        inputs = len(info.channel.split(", "))
+        samples = source.read(0, info.samples)
+        record = cls(channels[:inputs], channels[inputs:], samples, info.rate_hz)
+        record.info = info
+        record.identity = source.identity
+        return record
 
     def read(self, start: int, stop: int) -> np.ndarray:
         return self.samples[start:stop].copy()

@@ -1,6 +1,6 @@
 """What a structure's playback is asked for, and what it publishes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -56,9 +56,10 @@ class Scene:
     sway: np.ndarray | None  # the simulated frame's, now: ([true, estimated], joints, [x, y])
     spectra: tuple[np.ndarray, np.ndarray]  # Hz, and (latent coordinates, Hz) amplitudes
     modes_hz: list[float]
-    marks: np.ndarray  # for the timeline, as in a Snapshot: the flags so far
-    marks_s: float
     finished: bool
+    marks: np.ndarray = field(default_factory=lambda: np.empty((2, 0)))  # as in a Snapshot: flags
+    marks_s: float = 1.0
+    stored: bool = False  # whether the estimates are those of a whole analysis
 
     def column(self, name: str) -> int | None:
         return next((i for i, output in enumerate(self.outputs) if output.name == name), None)

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication
 from beliefscope.app.cli import run
 from beliefscope.app.shell.application import prepare
 from beliefscope.app.shell.main_window import MainWindow
-from beliefscope.app.shell.worker import Controls
+from beliefscope.core.session.controls import Controls
 
 PATIENCE_MS = 120_000  # the first run compiles
 
@@ -54,17 +54,24 @@ def application(qapp):
     gc.enable()
 
 
+def has_answered(tab):
+    return bool(tab.view or tab.halted)
+
+
 @pytest.fixture
-def windows(application, tmp_path):
+def windows(application, tmp_path, qtbot):
     """Makes real windows, and afterwards checks that closing them left no thread behind."""
     made = []
 
-    def make(*addresses, **defaults):
+    def make(*addresses, wait=True, **defaults):
         memory = QSettings(str(tmp_path / "memory.ini"), QSettings.Format.IniFormat)
         made.append(window := MainWindow(Controls("", **defaults), memory))
         window.show()
         window.activateWindow()
         window.open([str(address) for address in addresses], as_launched=True)
+        qtbot.waitUntil(
+            lambda: not wait or all(map(has_answered, window.pages)), timeout=PATIENCE_MS
+        )
         return window
 
     yield make
@@ -78,9 +85,14 @@ def windows(application, tmp_path):
 
 @pytest.fixture
 def settle(qtbot):
-    def wait(monitor):
-        qtbot.waitUntil(lambda: monitor.settled, timeout=PATIENCE_MS)
-        return monitor.snapshot
+    def wait(shown):
+        """Of a view, or of a window's current one."""
+
+        def view():
+            return shown.view if isinstance(shown, MainWindow) else shown
+
+        qtbot.waitUntil(lambda: bool(view() and view().settled), timeout=PATIENCE_MS)
+        return view().snapshot
 
     return wait
 
@@ -91,10 +103,10 @@ def paused(windows, settle):
 
     def make(address="demo:ecg", position_s=24, **defaults):
         window = windows(address, **defaults)
-        settle(window.monitor)
-        window.monitor.transport.set_playing(False)
-        window.monitor.worker.seek(position_s)
-        settle(window.monitor)
+        settle(window.view)
+        window.view.transport.set_playing(False)
+        window.view.worker.seek(position_s)
+        settle(window.view)
         return window
 
     return make

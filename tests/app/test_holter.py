@@ -12,10 +12,11 @@ from beliefscope.app.cli import run
 from beliefscope.app.ecg.review.focus import Focus
 from beliefscope.app.ecg.review.panels import Panels
 from beliefscope.app.ecg.review.strips import MM
-from beliefscope.app.ecg.review.tab import ReviewTab
+from beliefscope.app.ecg.review.view import ReviewView
 from beliefscope.app.plots.theme import state_colour
 from beliefscope.core.ecg.classes import Q, V
 from beliefscope.core.ecg.io.wfdb_records import write_record
+from beliefscope.core.ecg.review.edits import Form
 from beliefscope.core.ecg.simulate.simulator import SimulatedEcg
 from tests.app.conftest import PATIENCE_MS
 from tests.core.ecg.test_review import SOURCE
@@ -34,7 +35,7 @@ def reviewing(windows, qtbot):
     def make(address, **defaults):
         window = windows(address, **{"review": True} | defaults)
         qtbot.waitUntil(
-            lambda: isinstance(window.page, ReviewTab) and window.page.settled, timeout=PATIENCE_MS
+            lambda: isinstance(window.view, ReviewView) and window.view.settled, timeout=PATIENCE_MS
         )
         qtbot.waitActive(window)
         return window
@@ -54,7 +55,7 @@ def press(qtbot):
 
 
 def test_a_long_recording_opens_for_review_and_zooms_down_to_a_beat(reviewing, tmp_path, qtbot):
-    tab = reviewing(write_record(SimulatedEcg(2, 3700), tmp_path / "long"), review=None).page
+    tab = reviewing(write_record(SimulatedEcg(2, 3700), tmp_path / "long"), review=None).view
     overview = tab.panels.overview
     assert overview.link.range == (0, 3700)
     tab.focus.go(1800)
@@ -68,14 +69,14 @@ def test_a_long_recording_opens_for_review_and_zooms_down_to_a_beat(reviewing, t
     qtbot.waitUntil(overview.ecg.isVisible)
     tab.commands["Play"].trigger()
     qtbot.waitUntil(
-        lambda: bool(tab.window().monitor and tab.window().monitor.settled), timeout=PATIENCE_MS
+        lambda: tab.window().page.settled and tab.window().view is not tab, timeout=PATIENCE_MS
     )
 
 
 def test_the_keys_edit_and_the_edits_come_back_with_the_recording(reviewing, press, record):
     sources = {path: path.read_bytes() for path in record.parent.glob("JaneRoe.*")}
     window = reviewing(record)
-    tab, before = window.page, window.page.focus.findings
+    tab, before = window.view, window.view.focus.findings
     tab.focus.go(570, 1)
 
     assert press(tab, Key.Key_Q).beats.state[tab.focus.row] == Q
@@ -88,12 +89,13 @@ def test_the_keys_edit_and_the_edits_come_back_with_the_recording(reviewing, pre
     assert last.totals.artefact == before.totals.artefact
     window.close()
 
-    assert reviewing(record).page.focus.findings.digest == last.digest != before.digest
+    again = reviewing(record).view.focus.findings
+    assert again.digest(Form()) == last.digest(Form()) != before.digest(Form())
     assert sources == {path: path.read_bytes() for path in sources}
 
 
 def test_a_family_is_relabelled_at_once_and_the_queue_moves_on(reviewing, press, record):
-    tab = reviewing(record).page
+    tab = reviewing(record).view
     index, family = next((i, f) for i, f in enumerate(tab.panels.gallery.families) if f.state == V)
     tab.panels.gallery.choose(index)
 
@@ -106,7 +108,7 @@ def test_a_family_is_relabelled_at_once_and_the_queue_moves_on(reviewing, press,
 
 
 def test_rejecting_an_event_changes_the_totals_on_show(reviewing, press, record):
-    tab = reviewing(record).page
+    tab = reviewing(record).view
     tab.side.setCurrentWidget(tab.events)
     assert "Longest run" in tab.totals.text.toPlainText()
 
@@ -132,7 +134,7 @@ def drag(qtbot, canvas, start, stop, button=LEFT, modifier=Qt.KeyboardModifier.N
 
 
 def test_calipers_measure_what_is_dragged(reviewing, record, qtbot):
-    strip = reviewing(record).page.panels.strip
+    strip = reviewing(record).view.panels.strip
     start = pixel(strip.leads, strip.leads.plot, 2, 0) + QPoint(0, 20)
     second_and_millivolt = QPoint(round(25 * MM), round(strip.leads.gain * MM))
 
@@ -143,7 +145,7 @@ def test_calipers_measure_what_is_dragged(reviewing, record, qtbot):
 
 
 def test_the_strip_and_its_lanes_pan_zoom_and_select_as_one(reviewing, record, qtbot):
-    tab = reviewing(record).page
+    tab = reviewing(record).view
     strip = tab.panels.strip
     lanes = strip.lanes
     tab.focus.go(100)
@@ -166,7 +168,7 @@ def test_the_strip_and_its_lanes_pan_zoom_and_select_as_one(reviewing, record, q
 
 
 def test_the_lanes_show_the_edits_beside_the_recordings_own_labels(reviewing, press, record):
-    tab = reviewing(record).page
+    tab = reviewing(record).view
     lanes = tab.panels.strip.lanes
     tab.focus.go(570, 1)
 
@@ -190,7 +192,7 @@ def test_the_lanes_show_the_edits_beside_the_recordings_own_labels(reviewing, pr
 
 
 def test_a_click_in_the_full_disclosure_goes_to_that_beat(reviewing, press, record, qtbot):
-    tab = reviewing(record).page
+    tab = reviewing(record).view
     page = tab.panels.page
     tab.panels.middle.setCurrentWidget(page)
     qtbot.waitUntil(page.trace.isVisible)
@@ -205,7 +207,7 @@ def test_a_click_in_the_full_disclosure_goes_to_that_beat(reviewing, press, reco
 
 
 def test_the_panels_show_the_findings_when_no_signal_arrives(reviewing, record, qtbot):
-    tab = reviewing(record).page
+    tab = reviewing(record).view
     silent = SimpleNamespace(ask=lambda client, read: None)
     focus = Focus(tab.focus.info, None, silent, tab)
     qtbot.addWidget(panels := Panels(focus, QWidget()))
@@ -235,7 +237,7 @@ def text_of(path):
 def test_the_report_says_unreviewed_until_signed_and_holds_only_what_was_entered(
     reviewing, press, record, tmp_path, qtbot
 ):
-    tab = reviewing(record).page
+    tab = reviewing(record).view
     tab.save_report(tmp_path / "draft.pdf")
     tab.form.patient.setText("<b>A-17</b>")
     tab.form.start.setText("2027-01-31 23:55:00")
@@ -269,7 +271,7 @@ def test_a_report_has_the_same_inks_in_either_theme(reviewing, record, tmp_path,
     window, inks = reviewing(record), []
     for theme in ("light", "dark"):
         window.use_theme(theme)
-        window.page.save_report(path := tmp_path / f"{theme}.pdf")
+        window.view.save_report(path := tmp_path / f"{theme}.pdf")
         qtbot.waitUntil(path.exists, timeout=PATIENCE_MS)
         pages = (page.get_contents().get_data() for page in pypdf.PdfReader(path).pages)
         inks.append(re.findall(rb"(?i)[\d. ]+scn", b"".join(pages)))
@@ -279,7 +281,7 @@ def test_a_report_has_the_same_inks_in_either_theme(reviewing, record, tmp_path,
 
 
 def test_a_reports_grid_is_true_to_scale(reviewing, record, tmp_path, qtbot):
-    tab = reviewing(record).page
+    tab = reviewing(record).view
     tab.save_report(path := tmp_path / "a.pdf")
     qtbot.waitUntil(path.exists, timeout=PATIENCE_MS)
     starts = []

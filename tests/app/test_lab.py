@@ -14,7 +14,7 @@ from tests.app.conftest import PATIENCE_MS
 @pytest.fixture
 def digits(digit_server, paused):
     run(["fetch", "mnist"])
-    return paused("demo:mnist", 30).monitor
+    return paused("demo:mnist", 30).view
 
 
 def test_a_missing_data_set_is_one_click_away(digit_server, windows, settle, qtbot):
@@ -24,14 +24,14 @@ def test_a_missing_data_set_is_one_click_away(digit_server, windows, settle, qtb
 
     window.findChild(Offer).download.click()
 
-    assert len(settle(window.monitor).estimates) in (16, 17)  # it is playing
-    assert window.monitor.now.headline.startswith("Digit")
+    assert len(settle(window.view).estimates) in (16, 17)  # it is playing
+    assert window.view.now.headline.startswith("Digit")
 
 
 def test_nothing_of_the_lab_exists_or_runs_until_it_is_asked_for(paused):
-    monitor = paused().monitor
+    monitor = paused().view
     assert not {dock.objectName() for dock in monitor.findChildren(QDockWidget)} & set(TOOLS)
-    assert (monitor.snapshot.compared, monitor.shown.cloud, monitor.shown.samples) == (
+    assert (monitor.snapshot.compared, monitor.tab.shown.cloud, monitor.shown.samples) == (
         (),
         None,
         None,
@@ -55,7 +55,7 @@ def test_one_drag_leaves_the_network_sure_and_wrong_while_gbf_widens_its_set(dig
 
 
 def test_on_the_ecg_demo_too_with_no_data_or_training(paused, settle):
-    monitor = paused(position_s=64, span_s=64, noise={"white": 0.8}).monitor
+    monitor = paused(position_s=64, span_s=64, noise={"white": 0.8}).view
     monitor.lab.actions["compare"].trigger()
 
     gbf, plain, _ = (result.tally for result in settle(monitor).compared)
@@ -65,7 +65,7 @@ def test_on_the_ecg_demo_too_with_no_data_or_training(paused, settle):
 
 
 def test_a_compared_method_scores_as_it_does_alone(paused, settle, model):
-    monitor = paused(position_s=8, compared=("gbf", "kalman")).monitor
+    monitor = paused(position_s=8, compared=("gbf", "kalman")).view
     monitor.lab.compare.boxes[2].setCurrentText("scale")
     monitor.lab.ask()
 
@@ -88,7 +88,7 @@ def test_every_panel_works_on_the_demos_with_labels_or_without(
 ):
     monkeypatch.setattr("beliefscope.core.experiments.sweep.OBSERVATIONS", 40)
     window = paused(address, 24 if address == "demo:holter" else 0.02)
-    monitor, lab = window.monitor, window.monitor.lab
+    monitor, lab = window.view, window.view.lab
     for action in lab.actions.values():
         action.trigger()
         settle(monitor)

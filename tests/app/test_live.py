@@ -24,7 +24,7 @@ def live(windows, settle, qtbot, monkeypatch, tmp_path):
     device = Handheld(ECG)
     monkeypatch.setattr("beliefscope.core.session.live.capture.connect", lambda *_: device)
     window = windows("lsl://strap", record_to=tmp_path / "a.h5")
-    settle(monitor := window.monitor)
+    settle(monitor := window.view)
 
     def send(stop_s):
         device.send(monitor.console.capture.source.info.samples, stop_s * 360)
@@ -37,7 +37,7 @@ def live(windows, settle, qtbot, monkeypatch, tmp_path):
 
 def test_a_stall_veils_the_panels_within_a_second_and_takes_the_belief_away(live, qtbot):
     window, send = live
-    monitor = window.monitor
+    monitor = window.view
     send(21)
     qtbot.waitUntil(lambda: monitor.now.headline.startswith("Normal"))
     monitor.lab.actions["compare"].trigger()
@@ -56,7 +56,7 @@ def test_scrolling_back_marks_and_sliders_leave_the_capture_and_its_alarms_alone
     live, qtbot, settle, tmp_path, monkeypatch
 ):
     (window, send), beeps = live, []
-    monitor, console = window.monitor, window.monitor.console
+    monitor, console = window.view, window.view.console
     monkeypatch.setattr(QApplication, "beep", lambda: beeps.append(1))
     console.sound.setChecked(True)
     monitor.change(noise={"white": 0.8})
@@ -75,14 +75,14 @@ def test_scrolling_back_marks_and_sliders_leave_the_capture_and_its_alarms_alone
     assert monitor.snapshot.position_s == past.position_s < 20
     assert monitor.snapshot.diary == [(10, "=dizzy <b>")]
     assert window.tabs.tabText(0).startswith("⚠")
-    monitor.go_live()
+    monitor.go_to_end()
     qtbot.waitUntil(lambda: monitor.snapshot.present and monitor.snapshot.position_s == 40)
     assert monitor.snapshot.samples.std() > 0.7
 
     console.buttons["Stop"].click()
 
     qtbot.waitUntil(lambda: bool(window.page and window.page.settled), timeout=PATIENCE_MS)
-    assert window.page.focus.findings.events.of("diary").text.tolist() == ["=dizzy <b>"]
+    assert window.view.focus.findings.events.of("diary").text.tolist() == ["=dizzy <b>"]
     np.testing.assert_array_equal(open_source(tmp_path / "a.h5").read(0, 14400), ECG.read(0, 14400))
 
 
@@ -110,11 +110,9 @@ def test_the_dialog_searches_only_when_asked_previews_and_asks_for_the_unit(
         dialog.look()
         qtbot.waitUntil(lambda: dialog.picture.samples is not None, timeout=PATIENCE_MS)
         dialog.connect_button.click()
-        qtbot.waitUntil(
-            lambda: bool(window.monitor and window.monitor.console), timeout=PATIENCE_MS
-        )
+        qtbot.waitUntil(lambda: bool(window.view and window.view.console), timeout=PATIENCE_MS)
 
-        path = window.monitor.console.capture.path
+        path = window.view.console.capture.path
         assert path.parent == tmp_path / "documents" / "Beliefscope" and path.exists()
 
 
@@ -122,7 +120,7 @@ def test_video_can_be_labelled_while_it_is_captured(windows, settle, qtbot, tmp_
     (tmp_path / "camera").mkdir()
     write_h5(tmp_path / "camera" / "1.h5", open_source("demo:meltpool").read(0, 1600), fps=100_000)
     window = windows(f"watch://{tmp_path / 'camera'}", record_to=tmp_path / "a.h5")
-    settle(monitor := window.monitor)
+    settle(monitor := window.view)
     qtbot.waitUntil(lambda: monitor.snapshot.position_s == 0.016, timeout=PATIENCE_MS)
 
     monitor.views.mark(0.012, 0.014, "pore")

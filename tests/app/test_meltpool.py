@@ -72,8 +72,8 @@ def test_simulate_info_analyze_report(application, tmp_path, capsys, monkeypatch
 
 def test_ecg_and_video_play_at_once(windows, settle, qtbot):
     window = windows("demo:ecg", "demo:meltpool")
-    settle(window.monitor)
-    workers = [monitor.worker for monitor in window.monitors]
+    settle(window.view)
+    workers = [monitor.worker for monitor in window.pages]
     qtbot.waitUntil(lambda: all(worker.latest for worker in workers), timeout=PATIENCE_MS)
 
     before = [worker.latest.snapshot.position_s for worker in workers]
@@ -87,7 +87,7 @@ def test_ecg_and_video_play_at_once(windows, settle, qtbot):
 def test_alarms_come_from_the_untouched_signal_and_can_be_acknowledged(
     windows, settle, qtbot, video
 ):
-    monitor = windows(video, noise={"white": 40}, speed=float("inf")).monitor
+    monitor = windows(video, noise={"white": 40}, speed=float("inf")).view
     settle(monitor)
     qtbot.waitUntil(lambda: monitor.snapshot.finished, timeout=PATIENCE_MS)
     monitor.views.catch_up()
@@ -103,23 +103,23 @@ def test_alarms_come_from_the_untouched_signal_and_can_be_acknowledged(
     alarms.list.topLevelItem(0).setCheckState(0, Qt.CheckState.Checked)
     qtbot.waitUntil(lambda: monitor.status.alarms.text() == f"{count - 1} ALARMS")
     alarms.acknowledge_all()
-    assert not monitor.status.alarms.isVisible()
+    qtbot.waitUntil(monitor.status.alarms.isHidden)
 
 
 def test_a_click_on_the_map_seeks_to_that_place(paused, settle, qtbot, video):
-    monitor = paused(video, position_s=2 * SCREEN_S).monitor
+    monitor = paused(video, position_s=2 * SCREEN_S).view
     monitor.views.catch_up()
     layer_map = monitor.views.map
     layer_map.slider.setValue(0)
 
     qtbot.mouseClick(layer_map.viewport(), LEFT, pos=pixel(layer_map.plot, 0, 0))
 
-    x, y, _, layer = monitor.recording.position[int(settle(monitor).estimates.time_s[-1] * 1e5)]
+    x, y, _, layer = open_source(video).position[int(settle(monitor).estimates.time_s[-1] * 1e5)]
     assert (layer, np.hypot(x, y) < 0.15) == (1, True)
 
 
 def test_power_changes_the_demo_from_now_on(paused, settle, qtbot):
-    monitor = paused("demo:meltpool", position_s=SCREEN_S).monitor
+    monitor = paused("demo:meltpool", position_s=SCREEN_S).view
     before = monitor.snapshot
 
     monitor.views.process.power.set_level(150)
@@ -140,14 +140,14 @@ def test_a_missing_frame_rate_is_asked_for_and_a_mismatch_named(windows, settle,
     (question := window.findChild(Question)).setDoubleValue(22_000)
     question.accept()
 
-    assert set(settle(window.monitor).estimates.state) == {-1}
+    assert set(settle(window).estimates.state) == {-1}
     assert "frame rate is 22000 Hz, not 100000" in window.banner.message.text()
-    assert window.monitor.now.headline.startswith("Unfamiliar")
+    assert window.view.now.headline.startswith("Unfamiliar")
 
 
 def test_mark_train_see_the_score_and_use_the_model(paused, settle, qtbot, video, tmp_path):
     window = paused(video, position_s=SCREEN_S)
-    monitor, lanes = window.monitor, window.monitor.lanes
+    monitor, lanes = window.view, window.view.lanes
     drag(qtbot, lanes, pixel(lanes.belief, 0.002), pixel(lanes.belief, 0.004), SHIFT)
     menu = next(menu for menu in monitor.findChildren(QMenu) if menu.isVisible())
     next(action for action in menu.actions() if action.text() == "Label as pore").trigger()
@@ -169,5 +169,5 @@ def test_mark_train_see_the_score_and_use_the_model(paused, settle, qtbot, video
     assert "On held-out layers or tracks: average precision" in dialog.message.text()
     assert len(dialog.curve.getData()[0]) > 1
     dialog.save(tmp_path / "own.safetensors")
-    assert settle(window.monitor).estimates.states == ("sound", "pore", "spatter")
-    assert len(window.monitors) == 1
+    assert settle(window).estimates.states == ("sound", "pore", "spatter")
+    assert len(window.pages) == 1

@@ -18,7 +18,7 @@ def monitor(request, paused):
     if request.param[0] == "demo:mnist":
         request.getfixturevalue("digit_server")
         run(["fetch", "mnist"])
-    return paused(*request.param).monitor
+    return paused(*request.param).view
 
 
 def test_the_wheel_zooms_every_plot_about_the_pointer_and_a_double_click_resets(
@@ -43,7 +43,7 @@ def test_the_wheel_zooms_every_plot_about_the_pointer_and_a_double_click_resets(
 
 
 def test_a_zoom_leaves_it_playing_and_a_drag_pauses_it_elsewhere(paused, settle, qtbot):
-    monitor = paused().monitor
+    monitor = paused().view
     trace = monitor.views.trace
     monitor.transport.set_playing(True)
     settle(monitor)
@@ -58,7 +58,7 @@ def test_a_zoom_leaves_it_playing_and_a_drag_pauses_it_elsewhere(paused, settle,
 
 
 def test_a_drag_along_the_timeline_seeks(paused, settle, qtbot):
-    monitor = paused().monitor
+    monitor = paused().view
     timeline = monitor.transport.timeline
 
     drag(qtbot, timeline, pixel(timeline.plots[0], 300), pixel(timeline.plots[0], 1200))
@@ -97,7 +97,7 @@ def test_stored_estimates_are_drawn_before_any_reconstruction(monitor, missing):
 
 
 def test_what_has_not_been_analysed_is_marked_in_the_lanes_and_the_timeline(paused):
-    monitor = paused().monitor
+    monitor = paused().view
     timeline = monitor.transport.timeline
 
     for panel in (monitor.lanes, timeline):
@@ -112,7 +112,7 @@ def test_what_has_not_been_analysed_is_marked_in_the_lanes_and_the_timeline(paus
 
 
 def test_the_map_says_how_much_of_its_layer_is_not_analysed_and_zooms(paused):
-    monitor = paused("demo:meltpool", 0.01).monitor
+    monitor = paused("demo:meltpool", 0.01).view
     monitor.views.catch_up()
     layer_map, layers = monitor.views.map, monitor.recording.position[:, 3]
     seen = (monitor.views.log.position[:, 3] == 1).sum() * 16 / (layers == 1).sum()

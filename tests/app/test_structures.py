@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 from PySide6.QtCore import QPoint, Qt
 
-from beliefscope.app.structures.tab import StructureTab
 from beliefscope.core.structures.train import study
 from tests.app.conftest import PATIENCE_MS, drag, pixel, wheel
 from tests.core.structures.test_records import two_floors
@@ -23,15 +22,8 @@ def save(record, path):
 @pytest.fixture
 def opened(qtbot):
     def wait(window):
-        def ready():
-            return isinstance(window.page, StructureTab) and (
-                window.page.settled or window.page.halted
-            )
-
-        qtbot.waitUntil(
-            lambda: ready() and bool(window.page.scene or window.page.halted), timeout=PATIENCE_MS
-        )
-        return window.page
+        qtbot.waitUntil(lambda: window.page.settled, timeout=PATIENCE_MS)
+        return window.view
 
     return wait
 
@@ -67,7 +59,7 @@ def test_a_users_record_is_trained_on_analysed_and_shown(cli, windows, opened, t
     )
     cli("analyze b.csv --model model.safetensors --out out")
     window = windows(tmp_path / "b.csv")
-    assert opened(window).halted and "train structure" in window.banner.message.text()
+    assert window.page.halted and "train structure" in window.banner.message.text()
     window.use_model(tmp_path / "model.safetensors")
 
     assert error(pd.read_csv("out/b.csv")["roof_displacement"], displacements[:, 1]) < 0.05
@@ -98,10 +90,10 @@ def test_the_sliders_change_the_frame_and_the_filter_finds_out(windows, opened, 
     page.sliders.parameters["stiffness"].set_level(0.6)
     page.sliders.parameters["amplitude"].set_level(1.3)
     page.transport.shift_speed(2)
-    qtbot.waitUntil(lambda: page.scene.position_s > 13, timeout=PATIENCE_MS)
+    qtbot.waitUntil(lambda: page.snapshot.position_s > 13, timeout=PATIENCE_MS)
     page.transport.set_playing(False)
 
-    scene = opened(window).scene
+    scene = opened(window).snapshot
     np.testing.assert_allclose(scene.rows.mean[-1, -3:], [1.2, 0.6, 1.3], atol=0.04)
     assert np.abs(scene.sway[1] - scene.sway[0]).max() < 5e-4
     assert not window.grab().isNull()
@@ -110,34 +102,34 @@ def test_the_sliders_change_the_frame_and_the_filter_finds_out(windows, opened, 
 def test_a_switch_withholds_a_sensor_and_the_cursor_moves_the_forecast(windows, opened, qtbot):
     page = opened(window := windows("demo:frame"))
     page.transport.set_playing(False)
-    before = opened(window).scene
+    before = opened(window).snapshot
 
     for switch in page.sensors.switches[::2]:
         qtbot.mouseClick(switch, Qt.MouseButton.LeftButton, pos=QPoint(6, 8))
     qtbot.mouseMove(page.traces.viewport(), pixel(page.traces.lanes[0], before.position_s - 3.1))
     page.errors.trigger()
 
-    scene = opened(window).scene
+    scene = opened(window).snapshot
     assert np.isnan(scene.rows.measured[:, ::2]).all() and page.status.preview.isVisible()
     assert scene.rows.deviation[-100:, 0].mean() > 1.1 * before.rows.deviation[-100:, 0].mean()
     assert scene.position_s - scene.forecast.time_s[0] == pytest.approx(3.1, abs=0.2)
     for method in ("pgdmm", "dmm", "kalman"):
         page.sliders.method.setCurrentText(method)
-        assert opened(window).scene.method == method and not window.grab().isNull()
+        assert opened(window).snapshot.method == method and not window.grab().isNull()
 
 
 def test_the_lanes_zoom_and_pan_together(windows, opened, qtbot):
     page = opened(window := windows("demo:frame"))
     page.transport.set_playing(False)
     page.worker.seek(10)
-    before_s = opened(window).scene.position_s
+    before_s = opened(window).snapshot.position_s
     lane = page.traces.lanes[0]
 
     wheel(page.traces, pixel(lane, before_s - 3), 1)
     opened(window)
     drag(qtbot, page.traces, pixel(lane, before_s - 1), pixel(lane, before_s - 3))
 
-    now_s = opened(window).scene.position_s
+    now_s = opened(window).snapshot.position_s
     assert now_s == pytest.approx(before_s - 3 + 3 / 1.25 + 2, abs=0.1)
     for plot in (*page.traces.lanes, *page.estimates.lanes):
         assert plot.view.x_range == pytest.approx((now_s - 6 / 1.25, now_s))

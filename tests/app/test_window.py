@@ -35,7 +35,7 @@ def test_it_plays_with_the_filter_off_the_gui_thread(windows, settle, qtbot, mon
     threads, step = set(), Filter.step
     monkeypatch.setattr(Filter, "step", lambda *a: threads.add(threading.get_ident()) or step(*a))
     window = windows("demo:ecg")
-    monitor = window.monitor
+    monitor = window.view
     latest_s = settle(monitor).estimates.time_s[-1]
 
     qtbot.waitUntil(lambda: monitor.snapshot.estimates.time_s[-1] > latest_s)
@@ -49,7 +49,7 @@ def test_it_plays_with_the_filter_off_the_gui_thread(windows, settle, qtbot, mon
 
 
 def test_the_panels_draw_the_states_on_screen(paused):
-    monitor = paused().monitor
+    monitor = paused().view
     shown = {STATE_COLOURS[state] for state in monitor.snapshot.estimates[1:].state}
     assert len(shown) > 1
     assert shown <= colours(monitor.lanes) & colours(monitor.views.trace)
@@ -59,7 +59,7 @@ def test_the_panels_draw_the_states_on_screen(paused):
 
 
 def test_a_slider_recomputes_the_paused_screen(paused, settle, qtbot):
-    monitor = paused().monitor
+    monitor = paused().view
     clean = monitor.snapshot
 
     monitor.noise.sliders["motion"].setFocus()
@@ -78,7 +78,7 @@ def test_a_slider_recomputes_the_paused_screen(paused, settle, qtbot):
 
 
 def test_the_filters_controls_take_effect(paused, settle):
-    monitor = paused().monitor
+    monitor = paused().view
 
     monitor.filter.prior_weight.set_level(0)
     monitor.filter.threshold.set_level(0.5)
@@ -95,7 +95,7 @@ def test_the_filters_controls_take_effect(paused, settle):
 
 def test_keys_and_the_timeline_move_the_clock(paused, settle, qtbot):
     window = paused()
-    monitor, latest_s = window.monitor, window.monitor.snapshot.estimates.time_s[-1]
+    monitor, latest_s = window.view, window.view.snapshot.estimates.time_s[-1]
 
     qtbot.keyClick(window, Key.Key_Right)
     assert settle(monitor).estimates.time_s[-2] == latest_s
@@ -111,7 +111,7 @@ def test_keys_and_the_timeline_move_the_clock(paused, settle, qtbot):
 
 
 def test_flat_out_runs_to_the_end_scores_it_all_and_stops(paused, qtbot):
-    monitor = paused(position_s=8).monitor
+    monitor = paused(position_s=8).view
 
     monitor.transport.speed.setCurrentText("Flat out")
     monitor.transport.set_playing(True)
@@ -126,7 +126,7 @@ def test_flat_out_runs_to_the_end_scores_it_all_and_stops(paused, qtbot):
 
 def test_clicking_a_beat_explains_it(paused, qtbot):
     window = paused()
-    monitor, estimates = window.monitor, window.monitor.snapshot.estimates
+    monitor, estimates = window.view, window.view.snapshot.estimates
 
     at = pixel(monitor.views.trace.plot, estimates.time_s[3] + 0.1)
     qtbot.mouseClick(monitor.views.trace.viewport(), LEFT, pos=at)
@@ -145,7 +145,7 @@ def test_when_beats_stop_the_last_belief_goes(paused, tmp_path, fill, message):
     samples, _ = simulated(40)
     samples[20 * 360 :] = fill
 
-    monitor = paused(write_wfdb(tmp_path / "a", {"II": samples})).monitor
+    monitor = paused(write_wfdb(tmp_path / "a", {"II": samples})).view
 
     assert monitor.now.headline == message
     assert not colours(monitor.now) & set(STATE_COLOURS)
@@ -153,7 +153,7 @@ def test_when_beats_stop_the_last_belief_goes(paused, tmp_path, fill, message):
 
 def test_another_lead_is_shown_at_the_same_moment(paused, settle, tmp_path):
     samples, _ = simulated(40)
-    monitor = paused(write_wfdb(tmp_path / "a", {"II": samples, "V1": -samples})).monitor
+    monitor = paused(write_wfdb(tmp_path / "a", {"II": samples, "V1": -samples})).view
     before = monitor.snapshot
 
     monitor.transport.channel.setCurrentText("V1")
@@ -179,9 +179,9 @@ def test_a_bad_file_is_explained_and_the_window_carries_on(paused, settle, qtbot
 
     assert name in window.banner.message.text()
     assert window.banner.message.textFormat() == Qt.TextFormat.PlainText
-    assert len(window.monitors) == 1
-    window.monitor.worker.seek(100)
-    assert settle(window.monitor).position_s == 100
+    assert len(window.pages) == 1
+    window.view.worker.seek(100)
+    assert settle(window.view).position_s == 100
 
 
 def test_a_corrupt_model_is_explained_and_the_window_carries_on(windows, settle, qtbot, tmp_path):
@@ -191,15 +191,16 @@ def test_a_corrupt_model_is_explained_and_the_window_carries_on(windows, settle,
     assert "not a Beliefscope model" in window.banner.message.text()
 
     window.open(["demo:ecg"])
-    assert len(settle(working := window.monitor).estimates)
+    assert len(settle(window).estimates)
+    working = window.page
     window.use_model(corrupt)
     qtbot.waitUntil(window.banner.isVisible)
-    assert window.monitors == [working]
+    assert window.pages == [working]
 
 
 def test_an_exception_in_the_worker_is_shown_and_play_retries(windows, settle, qtbot, monkeypatch):
     window = windows("demo:ecg")
-    monitor = window.monitor
+    monitor = window.view
     settle(monitor)
 
     monkeypatch.setattr(Filter, "step", lambda *_: 1 / 0)
@@ -216,37 +217,36 @@ def test_an_exception_in_the_worker_is_shown_and_play_retries(windows, settle, q
 
 def test_an_export_is_of_the_untouched_signal_and_opens_again(paused, settle, qtbot, tmp_path):
     window = paused(noise={"white": 0.3})
-    window.monitor.filter.threshold.set_level(0.8)
+    window.view.filter.threshold.set_level(0.8)
 
-    with qtbot.waitSignal(window.monitor.worker.performed, timeout=PATIENCE_MS):
-        window.monitor.export(tmp_path)
+    with qtbot.waitSignal(window.view.worker.performed, timeout=PATIENCE_MS):
+        window.page.export(tmp_path)
 
     expected = analyze(open_source("demo:ecg")).estimates
     np.testing.assert_allclose(
         read_run(tmp_path / "demo-ecg.h5").estimates.belief, expected.belief, atol=1e-4
     )
     window.open([str(tmp_path / "demo-ecg.h5")])
-    qtbot.waitUntil(lambda: window.monitor.recording is not None)
-    assert settle(window.monitor).estimates.threshold == 0.8
-    assert window.monitor.noise.levels == {}
+    assert settle(window).estimates.threshold == 0.8
+    assert window.view.noise.levels == {}
 
 
 def test_an_export_that_is_refused_leaves_it_playing(windows, settle, qtbot, tmp_path):
     (tmp_path / "demo-ecg.csv").write_text("my own notes")
     window = windows("demo:ecg")
-    position_s = settle(window.monitor).position_s
+    position_s = settle(window.view).position_s
 
-    window.monitor.export(tmp_path)
+    window.page.export(tmp_path)
 
     qtbot.waitUntil(window.banner.isVisible)
-    qtbot.waitUntil(lambda: window.monitor.snapshot.position_s > position_s + 0.3)
+    qtbot.waitUntil(lambda: window.view.snapshot.position_s > position_s + 0.3)
     assert (tmp_path / "demo-ecg.csv").read_text() == "my own notes"
 
 
 def test_a_long_export_can_be_cancelled(paused, settle, qtbot, tmp_path):
-    monitor = paused().monitor
+    monitor = paused().view
     monitor.filter.method.setCurrentText("gbf-langevin")
-    monitor.export(tmp_path / "out")
+    monitor.tab.export(tmp_path / "out")
     qtbot.waitUntil(monitor.status.cancel.isVisible)
 
     qtbot.mouseClick(monitor.status.cancel, LEFT)
@@ -257,9 +257,9 @@ def test_a_long_export_can_be_cancelled(paused, settle, qtbot, tmp_path):
 
 @pytest.mark.parametrize("after_ms", [0, 5, 40, 300])
 def test_closing_at_any_moment_leaves_no_thread(windows, qtbot, tmp_path, after_ms):
-    window = windows("demo:ecg", "demo:holter", speed=float("inf"))
-    workers = [monitor.worker for monitor in window.monitors]
-    window.monitors[0].export(tmp_path)
+    window = windows("demo:ecg", "demo:holter", speed=float("inf"), wait=False)
+    workers = [monitor.worker for monitor in window.pages]
+    window.pages[0].export(tmp_path)
     qtbot.wait(after_ms)
 
     window.close_tab(1)
@@ -270,13 +270,13 @@ def test_closing_at_any_moment_leaves_no_thread(windows, qtbot, tmp_path, after_
 
 def test_the_layout_and_the_theme_are_remembered(paused):
     first = paused()
-    first.monitor.docks["noise"].close()
+    first.view.docks["noise"].close()
     first.use_theme("light")
-    assert THEMES["light"].panel in colours(first.monitor.lanes)
+    assert THEMES["light"].panel in colours(first.view.lanes)
     first.use_theme("dark")
     first.close()
 
-    monitor = paused().monitor
+    monitor = paused().view
 
     assert not monitor.noise.isVisible()
     monitor.arrangement.reset()

@@ -22,14 +22,13 @@ from hypothesis import strategies as st
 
 from beliefscope.core import BeliefscopeError, open_source, read_run
 from beliefscope.core.ecg.io.serial_port import _numbers
-from beliefscope.core.ecg.review.opening import open_review
 from beliefscope.core.inference.models.file import read_model, write_model
+from beliefscope.core.io.identity import fingerprint
 from beliefscope.core.io.journal import Journal
-from beliefscope.core.io.runfile import read_head
-from beliefscope.core.io.source import fingerprint
+from beliefscope.core.io.runfile import is_run_file
 from beliefscope.core.session.addresses import redacted
 from tests.core.structures.test_records import table
-from tests.support import simulated, write_h5, write_wfdb
+from tests.support import reviewed, simulated, write_h5, write_wfdb
 
 ROOT, STORED = Path(__file__).parents[2], Path(__file__).parents[1] / "formats" / "1"
 LEAD, FRAMES = simulated(6)[0].astype(float).round(3), np.zeros((40, 16, 16), np.uint8)
@@ -159,9 +158,9 @@ def test_nor_does_an_odd_value_anywhere_in_an_hdf5_file(originals, tmp_path_fact
             store[key] = odd
 
     with suppress(BeliefscopeError):
-        if read_head(path):
+        if is_run_file(path):
             estimates = read_run(path).estimates
-            assert estimates.sets.shape == (len(estimates), len(estimates.states))
+            assert len(estimates.flag) == len(estimates[:].time_s)
     with suppress(BeliefscopeError):
         use(path)
 
@@ -177,7 +176,7 @@ def test_a_damaged_journal_is_refused_or_read_and_is_left_as_it_was(edits):
     path.write_bytes(content := damaged(content, edits))
 
     with suppress(BeliefscopeError):
-        assert len(open_review(source).findings.beats)
+        assert len(reviewed(source).findings.beats)
 
     assert path.read_bytes() == content
 

@@ -29,12 +29,12 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from beliefscope.app.shell.application import prepare
 from beliefscope.app.shell.main_window import MainWindow
-from beliefscope.app.shell.worker import Controls
 from beliefscope.core import analyze, estimate_structure, open_source
 from beliefscope.core.ecg.io.wfdb_records import write_record
 from beliefscope.core.ecg.simulate.simulator import SimulatedEcg
 from beliefscope.core.io.source import chunks
 from beliefscope.core.meltpool.simulate.simulator import SimulatedBuild
+from beliefscope.core.session.controls import Controls
 from beliefscope.core.structures.model import StructureModel
 from beliefscope.core.structures.simulate import shaking
 from beliefscope.core.structures.simulate.rig import shake

@@ -18,10 +18,10 @@ from PySide6.QtWidgets import QApplication
 
 from beliefscope.app.shell.application import prepare
 from beliefscope.app.shell.main_window import MainWindow
-from beliefscope.app.shell.worker import Controls
 from beliefscope.core import open_source
 from beliefscope.core.ecg.io.datasets import DS2, record_paths
 from beliefscope.core.ecg.review.edits import labelling
+from beliefscope.core.session.controls import Controls
 
 DAY = 86400 * 360
 
@@ -75,9 +75,9 @@ def time_window(path):
     window.show()
     window.open([str(path.parent / "out" / "day.h5")])
     shown_s = seconds_until(
-        lambda: hasattr(window.page, "panels") and not window.page.panels.strip.signal.notes
+        lambda: hasattr(window.view, "panels") and not window.view.panels.strip.signal.notes
     )
-    tab = window.page
+    tab = window.view
     ready_s = shown_s + seconds_until(lambda: tab.settled)
     print(f"signal on show: {shown_s:.1f} s; review ready: {ready_s:.1f} s")
     middle_s = tab.focus.info.duration_s / 2

@@ -15,10 +15,10 @@ from PySide6.QtWidgets import QApplication
 
 from beliefscope.app.shell.application import prepare
 from beliefscope.app.shell.main_window import MainWindow
-from beliefscope.app.shell.worker import Controls
 from beliefscope.core import open_source
 from beliefscope.core.ecg.simulate.simulator import SimulatedEcg
 from beliefscope.core.io.source import ArraySource
+from beliefscope.core.session.controls import Controls
 from beliefscope.core.session.live.capture import Capture
 from beliefscope.core.session.live.playback import Playback
 from beliefscope.core.session.live.ring import Ring
@@ -43,16 +43,16 @@ def measure(address, folder):
             made.append((first, observations.time_s[-1]))
 
     def painted():
-        if (snapshot := window.monitor.snapshot) and len(snapshot.estimates):
+        if (snapshot := window.view.snapshot) and len(snapshot.estimates):
             drawn.append((snapshot.estimates.time_s[-1], time.monotonic()))
 
     with patch.object(Ring, "put", timed_put), patch.object(Capture, "_publish", timed_publish):
         window = MainWindow(Controls("", record_to=folder))
         window.show()
         window.open([address], as_launched=True)
-        window.monitor._painted.timeout.connect(painted)
+        window.view._painted.timeout.connect(painted)
         loop = QEventLoop()
-        window.monitor.opened.connect(lambda: QTimer.singleShot(1000 * SECONDS, loop.quit))
+        window.view.opened.connect(lambda: QTimer.singleShot(1000 * SECONDS, loop.quit))
         loop.exec()
         window.close()
     delays = [

@@ -16,7 +16,7 @@ from PySide6.QtWidgets import QApplication
 
 from beliefscope.app.shell.application import prepare
 from beliefscope.app.shell.main_window import MainWindow
-from beliefscope.app.shell.worker import Controls
+from beliefscope.core.session.controls import Controls
 
 # Runs the product's own entry point, and says when each stage first shows.
 START = """
@@ -55,18 +55,18 @@ def frames(monitor, seconds):
     times = []
 
     def frame():
-        shown, start = monitor.shown, time.perf_counter()
-        monitor.refresh()
+        shown, start = monitor.tab.shown, time.perf_counter()
+        monitor.tab.refresh()
         QApplication.sendPostedEvents()
-        if monitor.shown is not shown:
+        if monitor.tab.shown is not shown:
             times.append(time.perf_counter() - start)
 
-    monitor.timer.timeout.disconnect()
-    monitor.timer.timeout.connect(frame)
+    monitor.tab.timer.timeout.disconnect()
+    monitor.tab.timer.timeout.connect(frame)
     start_s = monitor.snapshot.position_s
     spin(seconds)
-    monitor.timer.timeout.disconnect()
-    monitor.timer.timeout.connect(monitor.refresh)
+    monitor.tab.timer.timeout.disconnect()
+    monitor.tab.timer.timeout.connect(monitor.tab.refresh)
     rate = (monitor.snapshot.position_s - start_s) / seconds
     return f"{spread(times)}, {len(times) / seconds:.0f} frames/s, {rate:,.4g}x real time"
 
@@ -97,7 +97,8 @@ def main():
         window = MainWindow(Controls("", review=False))
         window.show()
         window.open([str(record)], as_launched=True)
-        settle(monitor := window.monitor)
+        settle(window.page)
+        monitor = window.view
         print(f"real time: {frames(monitor, 5)}")
         for method in ("gbf-langevin", "gbf"):
             monitor.filter.method.setCurrentText(method)
@@ -110,7 +111,8 @@ def main():
             slider.setValue(10)
         print(f"all six sliders on: {sliders(monitor)}")
         window.open(["demo:meltpool"])
-        settle(monitor := window.monitor)
+        settle(window.page)
+        monitor = window.view
         print(f"melt pool: {frames(monitor, 5)}")
         monitor.change(speed=math.inf)
         print(f"melt pool flat out: {frames(monitor, 4)}")
@@ -118,7 +120,8 @@ def main():
         print(f"melt pool, one slider: {sliders(monitor, 'white', 100)}")
         for address, kind in (("demo:ecg", "muscle"), ("demo:mnist", "flip")):
             window.open([address])
-            settle(monitor := window.monitor)
+            settle(window.page)
+            monitor = window.view
             monitor.lab.actions["compare"].trigger()
             monitor.worker.seek(300)
             settle(monitor)

@@ -13,11 +13,10 @@ from beliefscope.core.labels import Labels
 from .wallclock import WallClock
 
 if TYPE_CHECKING:
+    from beliefscope.app.shell.reader import Reader
     from beliefscope.core.ecg.review.families import Family
     from beliefscope.core.ecg.review.review import Findings
     from beliefscope.core.ecg.review.trends import Trends
-
-    from .threads import Reader
 
 ON_BEAT_S = 0.01  # a cursor this close to a beat is on it
 STEP_IN_VIEW_S = 3  # a step to a beat this close to the middle leaves the strip where it is

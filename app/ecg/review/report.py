@@ -23,8 +23,8 @@ from beliefscope.core.ecg.classes import AF
 from beliefscope.core.ecg.review.events import KINDS
 from beliefscope.core.ecg.review.review import Findings
 from beliefscope.core.ecg.review.trends import Trends
-from beliefscope.core.io.runfile import Run
 from beliefscope.core.io.source import Source
+from beliefscope.core.session.run import Run
 
 from .chart import print_chart
 from .printing import RIGHT, write
@@ -60,7 +60,7 @@ td, th {{ padding: 1px 8px 1px 0; }}  th {{ text-align: left; background: {SHADE
 
 def write_report(findings: Findings, run: Run, source: Source, path: Path) -> None:
     wall, trends = WallClock(findings.edits.form.start, findings.info.duration_s), Trends(findings)
-    with pdf(path, "Holter report") as writer:
+    with pdf(path, "Holter report", run.source_fingerprint, bool(findings.signature)) as writer:
         writer.setResolution(96)
         with QPainter(writer) as painter:
             pages = _Pages(writer, painter, findings)

@@ -1,10 +1,10 @@
 """The totals, and the form that the report is made from."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from datetime import datetime
 
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import (
     QFormLayout,
@@ -23,7 +23,7 @@ from PySide6.QtWidgets import (
 from beliefscope.app.pdf import table
 from beliefscope.app.shell.live.events import LimitForm
 from beliefscope.app.shell.status import plain_label, set_role
-from beliefscope.core.ecg.review.edits import Form
+from beliefscope.core.ecg.review.edits import Entry, Form
 from beliefscope.core.ecg.review.events import LIMITS
 
 from .focus import Focus
@@ -31,14 +31,16 @@ from .summary import sections
 from .wallclock import WallClock
 
 SETTLE_MS = 500  # typing, or a drag, is one edit
+RETRY_MS = 3000
+Edit = Callable[[Entry], bool]  # returns whether it was saved
 
 
 class TotalsSheet(QWidget):
-    edited = Signal(object)  # an Entry
-
-    def __init__(self, focus: Focus) -> None:
+    def __init__(self, focus: Focus, edit: Edit) -> None:
         super().__init__()
-        self.focus, self.text = focus, QTextBrowser()
+        self.focus = focus
+        self._edit = edit
+        self.text = QTextBrowser()
         self.text.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.text.document().setDefaultStyleSheet(
             "td { padding-right: 10px; } h4 { margin: 7px 0 0 0; }"
@@ -62,20 +64,37 @@ class TotalsSheet(QWidget):
         )
         self.text.verticalScrollBar().setValue(scrolled)
         if not self._settle.isActive():
-            for name, slider in self.limits.sliders.items():
-                slider.set_level(findings.limits[name])
+            self._show_limits(findings.limits)
+
+    def save(self) -> None:
+        """A slider that has just been moved."""
+        if self._settle.isActive():
+            self._save()
 
     def _save(self) -> None:
-        if (findings := self.focus.findings) and self.limits.limits != findings.limits:
-            self.edited.emit({"limits": self.limits.limits})
+        self._settle.stop()
+        findings = self.focus.findings
+        if findings and not self._edit({"limits": self.limits.limits}):
+            self._show_limits(findings.limits)
+
+    def _show_limits(self, limits: Mapping[str, float]) -> None:
+        for name, slider in self.limits.sliders.items():
+            slider.set_level(limits[name])
+        self._settle.stop()
 
 
 class ReportSheet(QWidget):
-    edited = Signal(object)  # an Entry
+    """What has been typed stays until it is saved, however often that fails."""
 
-    def __init__(self, focus: Focus, actions: Sequence[QAction]) -> None:
+    def __init__(
+        self, focus: Focus, actions: Sequence[QAction], edit: Edit, hold: Callable[[], bool]
+    ) -> None:
         super().__init__()
-        self.focus, self._saved = focus, Form(start=focus.info.start)
+        self.focus = focus
+        self._edit = edit
+        self._hold = hold
+        self._saved = Form(start=focus.info.start)
+        self._failed = False
         self.patient, self.signer = QLineEdit(), QLineEdit(placeholderText="Your name")
         self.start = QLineEdit(self._saved.start, placeholderText="2027-01-31 08:30:00")
         self.conclusion, self.strips = QPlainTextEdit(), QListWidget()
@@ -103,43 +122,55 @@ class ReportSheet(QWidget):
         form.addRow(buttons)
         self._settle = QTimer(self, singleShot=True, interval=SETTLE_MS)
         self._settle.timeout.connect(self.save)
-        for field in (self.patient, self.start, self.conclusion):
+        self._fields = self.patient, self.start, self.conclusion
+        for field in self._fields:
             field.textChanged.connect(self._typed)
         self.sign.clicked.connect(self._sign)
         self.remove.clicked.connect(self._remove)
         self.strips.itemClicked.connect(lambda item: focus.go(item.data(Qt.ItemDataRole.UserRole)))
         focus.found.connect(self._refill)
 
-    def save(self) -> None:
+    def save(self) -> bool:
         """Whatever has been typed. A start that is no time is shown as such, and not kept."""
         self._settle.stop()
         start = self.start.text().strip()
-        valid = not start or WallClock(start, 0).start is not None
-        typed = Form(
-            self.patient.text(),
-            start if valid else self._saved.start,
-            self.conclusion.toPlainText(),
-        )
-        if typed != self._saved:
+        if start and WallClock(start, 0).start is None:
+            start = self._saved.start
+        typed = Form(self.patient.text(), start, self.conclusion.toPlainText())
+        self._failed = typed != self._saved and not self._edit({"form": asdict(typed)})
+        if self._failed:
+            self._settle.start(RETRY_MS)
+        else:
             self._saved = typed
-            self.edited.emit({"form": asdict(typed)})
         self._show_state()
+        return not self._failed
+
+    def stop(self) -> None:
+        self._settle.stop()
 
     def _typed(self) -> None:
-        self._settle.start()
+        """The first key takes the journal, so that no one writes a page that cannot be saved."""
+        if self._settle.isActive() or self._hold():
+            self._settle.start(SETTLE_MS)
+        else:
+            self._show_form(self._saved)
+
+    def _show_form(self, form: Form) -> None:
+        self._saved = form
+        for field in self._fields:
+            field.blockSignals(True)
+        self.patient.setText(form.patient)
+        self.start.setText(form.start)
+        self.conclusion.setPlainText(form.conclusion)
+        for field in self._fields:
+            field.blockSignals(False)
 
     def _refill(self) -> None:
         findings = self.focus.findings
         assert findings
-        if (
-            findings.edits.form != self._saved
-            and not self._settle.isActive()
-            and self.focus.current
-        ):
-            self._saved = form = findings.edits.form
-            self.patient.setText(form.patient)
-            self.start.setText(form.start)
-            self.conclusion.setPlainText(form.conclusion)
+        up_to_date = self.focus.current or not self.isEnabled()
+        if up_to_date and findings.edits.form != self._saved and not self._settle.isActive():
+            self._show_form(findings.edits.form)
         self.strips.clear()
         for time_s, caption in findings.edits.strips.items():
             item = QListWidgetItem(f"{self.focus.wall.at(time_s)}  {caption}", self.strips)
@@ -148,25 +179,24 @@ class ReportSheet(QWidget):
 
     def _show_state(self) -> None:
         signature = self.focus.findings and self.focus.findings.signature
-        text = (
-            f"Signed by {signature.name}, {signature.when}"
-            if signature
-            else "UNREVIEWED until it is signed"
-        )
-        if self.start.text().strip() != self._saved.start and not self._settle.isActive():
-            text, signature = "Write the start like 2027-01-31 08:30:00, or 08:30", None
+        text, role = "UNREVIEWED until it is signed", "warning"
+        if self._failed:
+            text, role = "NOT SAVED. It is tried again every few seconds.", "alarm"
+        elif self.start.text().strip() != self._saved.start and not self._settle.isActive():
+            text = "Write the start like 2027-01-31 08:30:00, or 08:30"
+        elif signature:
+            text, role = f"Signed by {signature.name}, {signature.when}", "badge"
         self.state.setText(text)
-        set_role(self.state, "badge" if signature else "warning")
+        set_role(self.state, role)
 
     def _sign(self) -> None:
-        self.save()
+        """For the findings on screen, with the form as it is typed."""
         if not (name := self.signer.text().strip()):
             self.signer.setFocus()
-        elif findings := self.focus.findings:
-            self.edited.emit(
-                {"signed": [name, f"{datetime.now():%Y-%m-%d %H:%M}", findings.digest]}
-            )
+        elif (findings := self.focus.findings) and self.save():
+            when = f"{datetime.now():%Y-%m-%d %H:%M}"
+            self._edit({"signed": [name, when, findings.digest(self._saved)]})
 
     def _remove(self) -> None:
         if item := self.strips.currentItem():
-            self.edited.emit({"strip": [item.data(Qt.ItemDataRole.UserRole), None]})
+            self._edit({"strip": [item.data(Qt.ItemDataRole.UserRole), None]})

@@ -6,14 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtGui import QImageReader
 from PySide6.QtWidgets import QApplication
 
+from beliefscope.app.picture_files import save_picture
 from beliefscope.app.plots.theme import apply_theme, state_colour, theme
-from beliefscope.core.errors import BeliefscopeError
 from beliefscope.core.experiments import mixture
 from beliefscope.core.experiments.trials import Row
-from beliefscope.core.files import replacing
 from beliefscope.core.inference.settings import METHODS
 
 from .charts import Figure
@@ -25,12 +23,6 @@ ACROSS = {
     "mitdb-38-10": "White noise (mV)",
     "simulated": "Sensor noise (%), in simulated video",
 }
-MAKER = "Software", "Beliefscope"
-
-
-def check_replaceable(path: Path) -> None:
-    if path.exists() and QImageReader(str(path)).text(MAKER[0]) != MAKER[1]:
-        raise BeliefscopeError(f"{path} exists and is not an earlier plot. Choose another folder.")
 
 
 def save(path: Path, experiment: str, rows: Sequence[Row], curves: mixture.Curves | None) -> None:
@@ -88,8 +80,4 @@ def _blank(count: int, columns: int, height: int) -> Figure:
 
 def _save(figure: Figure, path: Path) -> None:
     figure.grab()  # the first painting settles the charts' ranges
-    image = figure.grab().toImage()
-    image.setText(*MAKER)
-    with replacing(path) as draft:
-        if not image.save(str(draft), "png"):  # type: ignore[call-overload]
-            raise OSError("the picture could not be saved")
+    save_picture(figure.grab().toImage(), path)

@@ -10,8 +10,8 @@ from PySide6.QtCore import QObject, Qt, QTimer
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QDockWidget, QWidget
 
-from beliefscope.app.shell.views import Place
-from beliefscope.app.shell.worker import Published
+from beliefscope.app.shell.layout import Place
+from beliefscope.core.session.player.snapshot import Snapshot
 
 from .cloud import CloudPanel
 from .compare import Compare
@@ -56,8 +56,8 @@ class Lab(QObject):
         self.actions["compare"].setChecked(bool(monitor.controls.compared))
         self.ask()
 
-    def display(self, published: Published) -> None:
-        snapshot, controls = published.snapshot, self._monitor.controls
+    def display(self, snapshot: Snapshot) -> None:
+        controls = self._monitor.controls
         self._frames += 1
         if self._is_open("compare"):
             self.compare.display(snapshot)
@@ -67,9 +67,9 @@ class Lab(QObject):
             tallies = tallies or {controls.settings.method: snapshot.tally}
             self.reliability.display(tallies if snapshot.labels else {})
         if self._is_open("cloud"):
-            self.cloud.display(published.cloud)
+            self.cloud.display(snapshot.cloud)
         if self._is_open("samples"):
-            self.samples.display(published)
+            self.samples.display(snapshot)
 
     def ask(self) -> None:
         """Have the worker work out what the open docks show, and nothing else."""
@@ -105,7 +105,7 @@ class Lab(QObject):
             host = monitor.docks[behind or spare or monitor.views.places[0].name]
             monitor.tabifyDockWidget(host, self.docks[name])  # each time: a reset forgets it
             QTimer.singleShot(0, self.docks[name], partial(self._present, name))
-            monitor.shown = None  # so that it draws again
+            monitor.tab.redraw()
         self.ask()
 
     def _present(self, name: str) -> None:
@@ -121,7 +121,6 @@ class Lab(QObject):
 
     def _make(self, name: str) -> QWidget:
         monitor, recording = self._monitor, self._monitor.recording
-        assert recording
         match name:
             case "compare":
                 compare = Compare(recording.profile, self._first_methods)

@@ -8,7 +8,7 @@ from beliefscope.app.plots.items import Bars
 from beliefscope.app.plots.panel import Panel
 from beliefscope.app.plots.text import Caption
 from beliefscope.app.shell.views import Views
-from beliefscope.app.shell.worker import Published
+from beliefscope.core.session.player.snapshot import Snapshot
 
 LEAST_ROW = 16  # pixels
 ABOVE = 8
@@ -34,19 +34,18 @@ class SamplesPanel(Panel):
         self.setMinimumHeight(ABOVE + HEADING + LEAST_ROW * len(self._profile.titles))
         self.setAccessibleName("CVAE samples")
 
-    def display(self, published: Published) -> None:
-        self.samples = published.samples
-        snapshot = published.snapshot
+    def display(self, snapshot: Snapshot) -> None:
+        self.samples = snapshot.drawn
         if drawn := snapshot.reconstructions:
             for state, observed in zip(snapshot.truth, drawn.observed, strict=True):
                 if state >= 0 and np.isfinite(observed).all():
                     self._real.setdefault(int(state), observed)
-        super().display(published)
+        super().display(snapshot)
 
-    def summary(self, published: Published) -> object:
+    def summary(self, snapshot: Snapshot) -> object:
         return len(self._real), None if self.samples is None else self.samples[0, 0].tobytes()
 
-    def draw(self, published: Published) -> None:
+    def draw(self, snapshot: Snapshot) -> None:
         if self.samples is None:
             self._heading.set(f"Waiting for a {self._profile.noun} that is not flagged")
             return

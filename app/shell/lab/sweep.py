@@ -10,13 +10,15 @@ from PySide6.QtCore import QEvent, Signal
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QVBoxLayout, QWidget
 
 from beliefscope.app.formats import moment
+from beliefscope.core.errors import BeliefscopeError
 from beliefscope.core.progress import Progress
+from beliefscope.core.session.document import NO_MODEL
 
 from .charts import Figure
 
 if TYPE_CHECKING:
     from beliefscope.app.shell.monitor import Monitor
-    from beliefscope.app.shell.worker import Player
+    from beliefscope.core.session.player.player import Player
 
 METRICS = ("accuracy", "ece", "sure_and_wrong")
 
@@ -26,7 +28,6 @@ class Sweep(QWidget):
 
     def __init__(self, monitor: Monitor, methods: Callable[[], Sequence[str]]) -> None:
         super().__init__()
-        assert monitor.recording
         self._monitor, self._methods, self._profile = monitor, methods, monitor.recording.profile
         self.rows: list[dict[str, Any]] = []
         self.kind, self.button = QComboBox(), QPushButton("Sweep from here")
@@ -57,10 +58,12 @@ class Sweep(QWidget):
         def work(player: Player, progress: Progress) -> str:
             from beliefscope.core.experiments.sweep import sweep
 
+            if not (model := player.document.model()):
+                raise BeliefscopeError(NO_MODEL)
             rows: list[dict[str, Any]] = []
-            start_s = player.position_s - player.profile.span_s
+            start_s = player.position_s - self._profile.span_s
             for row in sweep(
-                player.source, player.model, settings, methods, kind, start_s, progress
+                player.document.recording, model, settings, methods, kind, start_s, progress
             ):
                 self.found.emit(across, rows := [*rows, row])
             return "The sweep is finished"

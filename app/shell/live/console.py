@@ -19,7 +19,6 @@ from PySide6.QtWidgets import (
 
 from beliefscope.app.formats import clock
 from beliefscope.app.shell.status import plain_label, set_role
-from beliefscope.app.shell.views import Place
 
 from .events import EventPanel
 from .veil import Veil
@@ -56,8 +55,8 @@ class Console(QObject):
         for title, key, slot in (
             ("Acknowledge", "A", self.acknowledge),
             ("Mark", "M", self._ask_mark),
-            ("Back to live", "L", monitor.go_live),
-            ("Stop", "", monitor.stop_capture),
+            ("Back to live", "L", monitor.go_to_end),
+            ("Stop", "", self._stop),
         ):
             button = self.buttons[title] = QPushButton(title)
             button.setShortcut(QKeySequence(key))
@@ -69,8 +68,7 @@ class Console(QObject):
                 self.bar.addWidget(self.sound)
         self.events = EventPanel(capture.profile, capture.limits)
         self.events.changed.connect(self._read_limits)
-        self.events.sought.connect(monitor.show_moment)
-        self.place = Place("events", "Events", self.events, behind="score")
+        self.events.list.sought.connect(monitor.show_moment)
         self.veils: list[Veil] = []
         self.timer = QTimer(self, interval=POLL_MS)
         self.timer.timeout.connect(self.refresh)
@@ -82,7 +80,6 @@ class Console(QObject):
             docks[name].widget() for name in ("signal", "lanes", "now", "charts") if name in docks
         )
         self.veils = [Veil(panel, worded=not index) for index, panel in enumerate(panels) if panel]
-        docks["events"].raise_()
         self.timer.start()
         self.refresh()
 
@@ -92,6 +89,7 @@ class Console(QObject):
 
     def acknowledge(self) -> None:
         self._acknowledged = self.capture.status().raised
+        self.capture.acknowledge()
         self.refresh()
 
     def mark(self, time_s: float, text: str) -> None:
@@ -100,7 +98,7 @@ class Console(QObject):
     def refresh(self) -> None:
         status, monitor = self.capture.status(), self.monitor
         present = not monitor.snapshot or monitor.snapshot.present
-        frozen = time.monotonic() - monitor.renewed_at > FROZEN_S and monitor.isVisible()
+        frozen = time.monotonic() - monitor.tab.renewed_at > FROZEN_S and monitor.isVisible()
         stale = (status.stale or "The screen is not up to date" * frozen) * present
         for veil in self.veils:
             veil.say(stale)
@@ -108,7 +106,7 @@ class Console(QObject):
         self.buttons["Back to live"].setEnabled(not present)
         self._show_recording(status, present)
         self._show_alarms(status)
-        self.events.display(status.events)
+        self.events.list.add(status.events)
 
     def _show_recording(self, status: Status, present: bool) -> None:
         word = "● REC" if status.recording else "NOT RECORDING"
@@ -128,12 +126,15 @@ class Console(QObject):
         self.buttons["Acknowledge"].setEnabled(unseen > 0)
         if self.alarming != (alarming := bool(unseen or status.alarms)):
             self.alarming = alarming
-            self.monitor.alarmed.emit()
+            self.monitor.tab.retitled.emit()
         if unseen and time.monotonic() - self._beeped > BEEP_S:
             self._beeped = time.monotonic()
             QApplication.alert(self.monitor)
             if self.sound.isChecked():
                 QApplication.beep()
+
+    def _stop(self) -> None:
+        self.monitor.tab.stopped.emit(self.capture.path)
 
     def _read_limits(self) -> None:
         self.capture.limits = self.events.limits

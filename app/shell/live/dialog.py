@@ -25,11 +25,11 @@ from PySide6.QtWidgets import (
 
 from beliefscope.app.shell.questions import UNITS
 from beliefscope.app.shell.status import plain_label
-from beliefscope.app.shell.worker import Controls
 from beliefscope.core.errors import BeliefscopeError, UnknownRateError, UnknownUnitError
 from beliefscope.core.io.source import Hints
 from beliefscope.core.paths import recordings_folder
 from beliefscope.core.session.addresses import domain_of
+from beliefscope.core.session.controls import Controls
 from beliefscope.core.session.live.device import Found, discover
 from beliefscope.core.session.live.preview import Preview
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from beliefscope.core.errors import BeliefscopeError
 from beliefscope.core.io.source import Hints
+from beliefscope.core.io.stamps import Stamps
 from beliefscope.core.io.text import SUFFIXES as TEXT
 
 from .recording import EcgSource
@@ -23,4 +24,7 @@ def open_file(path: Path, hints: Hints | None = None) -> EcgSource:
         raise BeliefscopeError(f"{path} does not exist.")
     module, reader = READERS[suffix].split(".")
     read = getattr(importlib.import_module(f".{module}", __package__), reader)
-    return EcgSource(path, read(path, hints), hints)
+    stamps = Stamps.of([path])
+    signals = read(path, hints)
+    stamps.update(Stamps.of(signals.files))
+    return EcgSource(path, signals, hints, stamps)

@@ -13,6 +13,7 @@ from beliefscope.core.ecg.limits import LONGEST_DAYS, MOST_LEADS, check_rate
 from beliefscope.core.errors import BeliefscopeError, UnknownUnitError, explained
 from beliefscope.core.io.gaps import Gaps
 from beliefscope.core.io.source import Hints, Source, SourceInfo
+from beliefscope.core.io.stamps import Stamps
 from beliefscope.core.labels import Labels
 
 from .units import millivolts, unit_by_size
@@ -44,6 +45,7 @@ class Signals:
     labels: Labels | None = None
     diary: Sequence[tuple[float, str]] = field(default_factory=list)
     simulated: bool = False
+    files: Sequence[Path] = ()  # that it reads, besides the one that was named
 
 
 def with_gaps(signals: Signals, stored: np.ndarray, placed: np.ndarray) -> Signals:
@@ -66,7 +68,8 @@ def with_gaps(signals: Signals, stored: np.ndarray, placed: np.ndarray) -> Signa
 class EcgSource(Source):
     """Leads that are slower than the fastest are interpolated to its rate. Any thread may read."""
 
-    def __init__(self, path: Path, signals: Signals, hints: Hints) -> None:
+    def __init__(self, path: Path, signals: Signals, hints: Hints, stamps: Stamps) -> None:
+        self.stamps = stamps
         self._path, self._signals, self._lock = path, signals, threading.Lock()
         self.labels, self.diary = signals.labels, signals.diary
         if not signals.frames:
@@ -119,7 +122,7 @@ class EcgSource(Source):
             start=signals.start,
         )
         if hints.channel and leads and chosen != leads:
-            self.whole = EcgSource(path, signals, replace(hints, channel=None))
+            self.whole = EcgSource(path, signals, replace(hints, channel=None), stamps)
         self._load(signals.frames - 1, signals.frames)  # so that truncation shows at once
 
     def read(self, start: int, stop: int) -> np.ndarray:
@@ -145,7 +148,8 @@ class EcgSource(Source):
         self._origin: int = first * self._per_frame
 
     def _read(self, channels: list[int], first: int, last: int) -> Sequence[np.ndarray]:
-        with explained(f"The signals of {self._path} are truncated or damaged"):
+        problem = f"The signals of {self._path} are truncated or damaged"
+        with self.stamps.unchanged(), explained(problem):
             return self._signals.read(channels, first, last)
 
     def _swing(self, channel: int) -> float:

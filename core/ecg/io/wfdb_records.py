@@ -45,6 +45,7 @@ def read_wfdb(path: Path, hints: Hints) -> Signals:
         return values
 
     with explained(f"The signal file of {path} is missing or damaged"):
+        files = _signal_files(path)
         opening = wfdb.read_record(path, layout="expanded", stop=1)
         described, per_frame = opening.metadata.signals, opening.signals.samples_per_frame
         if any(signal.units is None for signal in described):  # the record opens with a gap
@@ -60,7 +61,17 @@ def read_wfdb(path: Path, hints: Hints) -> Signals:
         start="T".join(clock) if header.base_time is not None else "",
         labels=_read_labels(path.with_suffix(".atr"), header.fs, frames / header.fs),
         simulated=any(SIMULATED in comment for comment in header.comments),
+        files=files,
     )
+
+
+def _signal_files(path: Path) -> list[Path]:
+    """Those that a header names; for a record in segments, their headers and files."""
+    header = wfdb.read_header(path)
+    if isinstance(header, wfdb.SingleSegmentHeader):
+        return [path.parent / signal.file_name for signal in header.signals]
+    segments = [path.parent / f"{each.name}.hea" for each in header.segments if each.name != "~"]
+    return [file for segment in segments for file in (segment, *_signal_files(segment))]
 
 
 def annotation(name: str, labels: Labels, rate_hz: float) -> wfdb.Annotation:

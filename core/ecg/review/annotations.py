@@ -4,11 +4,13 @@ import re
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import wfdb
 
 from beliefscope.core.ecg.io.wfdb_records import annotation
 from beliefscope.core.errors import BeliefscopeError, explained
 from beliefscope.core.files import replacing
+from beliefscope.core.inference.matching import match
 
 from .review import Findings
 
@@ -23,9 +25,18 @@ def write_annotations(findings: Findings, path: Path) -> None:
         raise BeliefscopeError(f"WFDB needs an annotator's name after the dot, as in a{SUFFIX}")
     if not len(findings.beats):
         raise BeliefscopeError("There are no beats to export.")
+    if path.exists() and not _marks_same_beats(path, findings):
+        raise BeliefscopeError(f"{path} exists and is for another recording. Choose another name.")
     marks = annotation("record", findings.labels, findings.info.rate_hz)
     # wfdb accepts only plain record names, and the file does not hold its own.
     with tempfile.TemporaryDirectory() as folder, replacing(path) as draft:
         with explained(f"{path} cannot be written"):
             wfdb.write_annotations(Path(folder, "record.atr"), marks)
         draft.write_bytes(Path(folder, "record.atr").read_bytes())
+
+
+def _marks_same_beats(path: Path, findings: Findings) -> bool:
+    with explained(f"{path} exists and is not an annotation file. Choose another name", False):
+        time_s = np.sort(wfdb.read_annotations(path).sample) / findings.info.rate_hz
+    same = match(time_s, findings.beats.time_s, 2 / findings.info.rate_hz) >= 0
+    return 2 * same.sum() >= len(time_s)

@@ -40,7 +40,7 @@ class Decision(NamedTuple):
 class Signature(NamedTuple):
     name: str
     when: str
-    digest: int  # of the beats that were signed for
+    digest: str | int  # of what was signed for; a number in format 1
 
 
 @dataclass(frozen=True)

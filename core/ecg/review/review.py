@@ -1,9 +1,11 @@
 """One recording under review: edits go in, and findings come out."""
 
+import hashlib
+import json
 import zlib
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,14 +13,15 @@ import numpy as np
 from beliefscope.core.ecg.classes import AF, STATES, UNREADABLE
 from beliefscope.core.ecg.details import rhythm_term
 from beliefscope.core.ecg.rhythm.chain import find_af
+from beliefscope.core.inference.matching import match
 from beliefscope.core.inference.recursion import Chain
 from beliefscope.core.inference.smoothing import smooth
 from beliefscope.core.inference.tables import Conditions, Estimates, Flag
 from beliefscope.core.io.journal import Journal
-from beliefscope.core.io.runfile import Run
 from beliefscope.core.io.source import SourceInfo
 from beliefscope.core.labels import Labels
 from beliefscope.core.session.alarms import limits_from
+from beliefscope.core.session.run import Run
 from beliefscope.core.spans import overlapping, within
 
 from .adaptation import Adaptation, training_rows
@@ -28,6 +31,8 @@ from .events import LIMITS, Events, find_events
 from .families import MIXED, Family, find_shapes, group
 from .totals import Totals, total
 
+SAME_TIME_S = 0.003
+FEWEST_TELLING_BEATS = 3  # so many at the same times are no chance
 PINNED = -1e4  # the log likelihood of a state that the reviewer has ruled out
 
 
@@ -36,6 +41,8 @@ class Findings:
     """It never changes, so any thread may hold it."""
 
     info: SourceInfo
+    recording: str  # its fingerprint
+    entries: int  # how many of the journal's these reflect
     estimates: Estimates  # of the beats that were detected, deleted or not
     beats: Beats
     events: Events
@@ -51,15 +58,25 @@ class Findings:
     def families(self) -> list[Family]:
         return group(self.beats.time_s, self.beats.shape, self.beats.state)
 
-    @property
-    def digest(self) -> int:
-        return zlib.crc32(self.beats.state.tobytes() + self.events.kind.tobytes())
+    def digest(self, form: Form) -> str:
+        """Of all that a report with this form shows, which is what a signature is for."""
+        beats, events = self.beats, self.events
+        said = [self.recording, self.info.channel, astuple(form), self.limits, self.edits.strips]
+        digest = hashlib.sha256(json.dumps([said, events.text.tolist()]).encode())
+        for time_s in (beats.time_s, events.time_s, events.stop_s):
+            digest.update(np.rint(1000 * time_s).astype("<i8").tobytes())
+        for codes in (beats.state, events.kind, events.status):
+            digest.update(codes.astype(np.int8).tobytes())
+        return digest.hexdigest()[:32]
 
-    @property
+    @cached_property
     def signature(self) -> Signature | None:
         """It lapses with any later edit, and with an analysis that finds anything else."""
-        signature = self.edits.signature
-        return signature if signature and signature.digest == self.digest else None
+        if not (signature := self.edits.signature):
+            return None
+        of_format_1 = zlib.crc32(self.beats.state.tobytes() + self.events.kind.tobytes())
+        holds = signature.digest in (self.digest(self.edits.form), of_format_1)
+        return signature if holds else None
 
     @property
     def labels(self) -> Labels:
@@ -89,36 +106,48 @@ class Review:
     def __init__(
         self, run: Run, journal: Journal | None = None, diary: Sequence[tuple[float, str]] = ()
     ) -> None:
-        self.run, self._journal, self._diary = run, journal, diary
+        self._journal = journal
+        self._diary = diary
         self._chain = Chain(*map(np.array, run.chain))
         self._base = run.estimates if run.estimates.smoothed else smooth(self._chain, run.estimates)
+        self.run = run.with_tracks(estimates=self._base)
         self._adaptation, self._shapes = Adaptation(self._base), find_shapes(self._base)
         self._learnt: tuple[bytes, np.ndarray] | None = None
-        with journal.applying() if journal and journal.path.exists() else nullcontext():
-            self._entries = journal.entries() if journal else []
+        self._entries: list[Entry] = []  # where there is no journal
+        with journal.applying() if journal else nullcontext():
             self.refresh()
 
     @property
+    def entries(self) -> Sequence[Entry]:
+        return self._journal.entries if self._journal else self._entries
+
+    @property
     def stale(self) -> bool:
-        """Whether edits have been recorded that the findings do not reflect."""
-        return self._applied != len(self._entries)
+        """Whether there are edits that the findings do not reflect."""
+        return self.findings.entries != len(self.entries)
 
     def edit(self, entry: Entry) -> Findings:
-        self.record(entry)
+        if self._journal:
+            self._journal.add(entry, self.findings.entries)
+        else:
+            self._entries.append(entry)
         return self.refresh()
 
-    def record(self, entry: Entry) -> None:
-        """This is quick, and another thread may be refreshing meanwhile."""
-        if self._journal:
-            self._journal.add(entry)
-        self._entries.append(entry)
-
     def refresh(self) -> Findings:
-        entries = self._entries.copy()
-        self.findings, self._applied = self._find(entries), len(entries)
+        self.findings = self._find(self.entries)
         return self.findings
 
-    def _find(self, entries: list[Entry]) -> Findings:
+    def fits(self, entries: Sequence[Entry]) -> bool:
+        """Whether these edits were surely made on this recording: their signature holds here, or
+        the beats that they label are here."""
+        labels = [times for entry in entries for times in entry.get("labels", {}).values()]
+        labelled_s = np.unique(np.concatenate([[], *labels])) / 1000
+        found = match(labelled_s, self._base.time_s, SAME_TIME_S) >= 0
+        if found.sum() >= max(FEWEST_TELLING_BEATS, 0.9 * len(found)):
+            return True
+        return bool(self._find(entries).signature)
+
+    def _find(self, entries: Sequence[Entry]) -> Findings:
         base, info, conditions = self._base, self.run.source, self.run.conditions
         done, undone = in_force(entries)
         edits = Edits.over(base.time_s, done, Form(start=info.start))
@@ -131,10 +160,20 @@ class Review:
         events = find_events(beats, af, conditions, diary, info.duration_s, edits.decisions, limits)
         open_rows = np.flatnonzero((edits.given == UNTOUCHED) & (estimates.flag == Flag.NONE))
         queue_s = base.time_s[self._adaptation.queue(estimates, open_rows, seen)]
-        counts = len(done), len(undone)
-        totals = total(beats, events)
         return Findings(
-            info, estimates, beats, events, totals, conditions, queue_s, edits, limits, *counts
+            info=info,
+            recording=self.run.source_fingerprint,
+            entries=len(entries),
+            estimates=estimates,
+            beats=beats,
+            events=events,
+            totals=total(beats, events),
+            conditions=conditions,
+            queue_s=queue_s,
+            edits=edits,
+            limits=limits,
+            undoable=len(done),
+            redoable=len(undone),
         )
 
     def _recondition(self, edits: Edits, labelled: np.ndarray) -> Estimates:

@@ -29,7 +29,8 @@ from beliefscope.core.inference.tables import Observations
 from beliefscope.core.inference.train.plan import TrainingPlan
 from beliefscope.core.inference.train.trainer import CHAIN_SHRINKAGE, SYNTHETIC, Examples, Trainer
 from beliefscope.core.inference.train.validation import Recording, cross_validate
-from beliefscope.core.io.source import Source, fingerprint
+from beliefscope.core.io.identity import fingerprint
+from beliefscope.core.io.source import Source
 from beliefscope.core.labels import Labels
 from beliefscope.core.progress import Progress
 from beliefscope.core.session.card import describe_training

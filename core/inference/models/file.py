@@ -3,8 +3,10 @@
 import hashlib
 import json
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,16 +20,26 @@ FORMAT, MARK = 1, "beliefscope_model"
 Arrays = Mapping[str, np.ndarray]
 
 
-def fingerprint_of(description: Mapping[str, Any], arrays: Arrays) -> str:
-    return _digest(json.dumps({"format": FORMAT, **description}), arrays)
+class Saveable(ABC):
+    """A trained model of any domain."""
 
+    @cached_property
+    def fingerprint(self) -> str:
+        description, arrays = self._contents()
+        return _digest(json.dumps({"format": FORMAT, **description}), arrays)
 
-def write_model(path: Path, description: Mapping[str, Any], arrays: Arrays) -> None:
-    text = json.dumps({"format": FORMAT, **description})
-    metadata = {MARK: text, "fingerprint": _digest(text, arrays)}
-    plain = {name: np.require(array, requirements="C") for name, array in arrays.items()}
-    with replacing(path) as draft:
-        draft.write_bytes(safetensors.numpy.save(plain, metadata))
+    def to_bytes(self) -> bytes:
+        description, arrays = self._contents()
+        text = json.dumps({"format": FORMAT, **description})
+        plain = {name: np.require(array, requirements="C") for name, array in arrays.items()}
+        return safetensors.numpy.save(plain, {MARK: text, "fingerprint": self.fingerprint})
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        with replacing(Path(path)) as draft:
+            draft.write_bytes(self.to_bytes())
+
+    @abstractmethod
+    def _contents(self) -> tuple[Mapping[str, Any], Arrays]: ...
 
 
 def read_model(path: Path, domain: str | None = None) -> tuple[dict[str, Any], Arrays]:
@@ -49,6 +61,12 @@ def read_model(path: Path, domain: str | None = None) -> tuple[dict[str, Any], A
 def domain_of_model(path: Path) -> str:
     with _opened(path) as (_, description):
         return str(description["domain"])
+
+
+def fingerprint_of_model(path: Path) -> str:
+    """As the file states it, which is quicker than loading it."""
+    with _opened(path) as (metadata, _):
+        return metadata["fingerprint"]
 
 
 def under(prefix: str, arrays: Arrays) -> dict[str, np.ndarray]:

@@ -1,7 +1,6 @@
 """A trained model of discrete states."""
 
 from dataclasses import asdict, dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +11,13 @@ from beliefscope.core.inference.recursion import Chain
 
 from .baselines import Baselines
 from .cvae import Cvae, CvaeShape
-from .file import Arrays, fingerprint_of, read_model, under, write_model
+from .file import Arrays, Saveable, read_model, under
 from .gaussian import GaussianCvae
 from .student import StudentCvae
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class Model(Saveable):
     domain: str
     states: tuple[str, ...]
     cvae: Cvae  # on the CPU; a filter keeps its own copy on its device
@@ -28,13 +27,6 @@ class Model:
     front_end: dict[str, Any]  # the domain's settings
     front_end_weights: dict[str, Tensor]
     training: dict[str, Any]  # what it was trained on, and how it scored on held-out recordings
-
-    @cached_property
-    def fingerprint(self) -> str:
-        return fingerprint_of(*self._contents())
-
-    def save(self, path: Path) -> None:
-        write_model(path, *self._contents())
 
     @classmethod
     def load(cls, path: Path, domain: str | None = None) -> "Model":

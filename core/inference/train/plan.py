@@ -14,6 +14,8 @@ class TrainingPlan:
     seed: int = 0
     device: str = "auto"
     window: int | None = None  # frames in one observation of video; None suits the frame rate
+    methods: tuple[str, ...] = ()  # a structure's filters; none is the usual ones
+    study: str = ""  # of the frame, in place of a structure's records
 
     def __post_init__(self) -> None:
         FilterSettings(seed=self.seed, device=self.device)

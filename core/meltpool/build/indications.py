@@ -1,5 +1,6 @@
 """Indications: stretches of a build in which the risk of a fault was high."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,10 @@ class AlarmRule:
     threshold: float = 0.8  # the risk that raises an alarm
     hysteresis: float = 0.3  # how far below that it must fall to end it
     merge: int = 3  # alarms with this many windows between them, or fewer, are one
+
+    @classmethod
+    def of(cls, limits: Mapping[str, float]) -> "AlarmRule":
+        return cls(limits.get("risk", cls.threshold), limits.get("hysteresis", cls.hysteresis))
 
     def __post_init__(self) -> None:
         if not (0 < self.threshold <= 1 and 0 <= self.hysteresis < 1 and self.merge >= 0):
@@ -37,14 +42,6 @@ class BuildLog(Table):
         risk = np.where(estimates.flag == Flag.NONE, 1 - belief[:, 0], np.nan).astype(np.float32)
         state = (1 + belief[:, 1:].argmax(axis=1)).astype(np.int8)
         return cls(estimates.time_s, risk, state, estimates.flag, position)
-
-    @classmethod
-    def merged(cls, parts: "list[BuildLog]") -> "BuildLog":
-        """In order of time. Of two rows for one window, the later part's is kept."""
-        log = cls.join(parts)
-        if (np.diff(log.time_s) > 0).all():
-            return log
-        return log[len(log) - 1 - np.unique(log.time_s[::-1], return_index=True)[1]]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from beliefscope.core.errors import BeliefscopeError
 from beliefscope.core.io.cells import MISSING
-from beliefscope.core.io.journal import Journal
+from beliefscope.core.io.journal import Entry
 from beliefscope.core.labels import Labels
 from beliefscope.core.session.export import is_estimates_table
 
@@ -151,16 +151,16 @@ class Annotations:
         self.label(known, SOUND)
         self.label(known[np.concatenate(near).astype(int)], PORE)
 
-    def add_marks(self, fingerprint: str) -> None:
-        with (journal := Journal(fingerprint)).applying():
-            for mark in journal.entries():
-                self.label(slice(mark["start"], mark["stop"]), mark["label"])
+    def add_labels(self, labels: Labels, window: int = 1) -> None:
+        """Each is for the `window` frames around its time."""
+        first = np.rint(labels.time_s * self._rate_hz - (window - 1) / 2).astype(int)
+        for state, name in enumerate(labels.states):
+            self.label(first[labels.state == state, None] + np.arange(window), name)
 
 
-def save_mark(fingerprint: str, start: int, stop: int, name: str) -> None:
-    """Label frames [start, stop) in a video's journal."""
-    mark = {"start": max(start, 0), "stop": max(stop, 0), "label": state_name(name)}
-    Journal(fingerprint).add(mark)
+def mark_entry(start: int, stop: int, name: str) -> Entry:
+    """The edit that labels frames [start, stop)."""
+    return {"start": max(start, 0), "stop": max(stop, 0), "label": state_name(name)}
 
 
 def state_name(text: str) -> str:

@@ -29,6 +29,8 @@ class Frames:
     channel: str = "frames"
     channels: tuple[str, ...] = ("frames",)
     extras: dict[str, Any] = field(default_factory=dict)  # more of what our own HDF5 layout holds
+    files: Sequence[Path] = ()  # that hold the frames, besides the one that was named
+    file_each: bool = False  # whether those are one to a frame, in order
 
 
 def _one_by_one(frame: Callable[[int], np.ndarray]) -> Callable[[int, int], np.ndarray]:
@@ -61,7 +63,12 @@ def hdf5(path: Path, dataset: str | None) -> Frames:
         extras["states"] = beside["labels"].attrs.get("states", facts.get("states", ()))
     rate_hz, bits = float(facts["fps"]) if "fps" in facts else None, int(facts.get("bit_depth", 0))
     count, sides = len(frames), frames.shape[1:]
-    return Frames(count, lambda a, b: frames[a:b], rate_hz, bits, sides, name, tuple(found), extras)
+    linked = [each.file_name for each in frames.virtual_sources()] if frames.is_virtual else []
+    linked += [each[0] for each in frames.external or ()]
+    files = [path.parent / each for each in linked if each != "."]
+    return Frames(
+        count, lambda a, b: frames[a:b], rate_hz, bits, sides, name, tuple(found), extras, files
+    )
 
 
 def tiff(path: Path, dataset: str | None) -> Frames:
@@ -114,7 +121,7 @@ def stills(paths: Sequence[Path]) -> Frames:
             return np.stack(list(pool.map(still, ordered[start:stop])))
 
     ordered = sorted(paths, key=natural_order)
-    return Frames(len(ordered), read)
+    return Frames(len(ordered), read, files=ordered, file_each=True)
 
 
 def photron(path: Path, dataset: str | None) -> Frames:
@@ -139,7 +146,9 @@ def photron(path: Path, dataset: str | None) -> Frames:
             pixels = pyMRAW.nb_read_uint12(data) if stored == 12 else data.view(f"<u{stored // 8}")
         return pixels.reshape(stop - start, *shape) >> max(spare, 0)
 
-    return Frames(facts["Total Frame"], read, facts["Record Rate(fps)"], bits, shape)
+    return Frames(
+        facts["Total Frame"], read, facts["Record Rate(fps)"], bits, shape, files=(header, raw)
+    )
 
 
 def phantom(path: Path, dataset: str | None) -> Frames:

@@ -8,7 +8,9 @@ import numpy as np
 
 from beliefscope.core.errors import BeliefscopeError, UnknownRateError, explained
 from beliefscope.core.files import replacing
-from beliefscope.core.io.source import Hints, Source, SourceInfo, chunks, fingerprint
+from beliefscope.core.io.hdf5 import new_hdf5
+from beliefscope.core.io.source import Hints, Source, SourceInfo, chunks
+from beliefscope.core.io.stamps import Stamps
 
 from .annotations import Annotations, tables_beside
 from .readers import open_frames
@@ -23,8 +25,11 @@ class VideoSource(Source):
             raise BeliefscopeError(f"{path} does not exist.")
         self._path = path
         self._problem = f"{path} is truncated, damaged, or in a form that cannot be decoded"
+        self.stamps = Stamps.of([] if path.is_dir() else [path])
         with explained(self._problem):
             self._frames = frames = open_frames(path, hints.channel)
+        self.stamps.update(Stamps.of(frames.files))
+        self._files = list(self.stamps)
         if not 0 < frames.count <= MOST_FRAMES:
             raise BeliefscopeError(f"{path} has {frames.count} frames; the limit is 1 to 10^8.")
         check_sides(path, frames.sides)
@@ -57,8 +62,8 @@ class VideoSource(Source):
         for table in tables_beside(path) + ([hints.labels] if hints.labels else []):
             notes.add_table(table)
         self.position = notes.position
-        notes.add_marks(fingerprint(self))  # this reads the last frame too, so truncation shows
         self.labels = notes.labels
+        self.read(frames.count - 1, frames.count)  # so that truncation shows at once
 
     def read(self, start: int, stop: int) -> np.ndarray:
         stop = min(stop, self._frames.count)
@@ -70,7 +75,8 @@ class VideoSource(Source):
         return frames
 
     def _decode(self, start: int, stop: int) -> np.ndarray:
-        with explained(self._problem):
+        files = self._files[start:stop] if self._frames.file_each else self._files
+        with self.stamps.unchanged(files), explained(self._problem):
             frames = self._frames.read(start, stop)
         if frames.ndim > 4 or (frames.ndim == 4 and frames.shape[-1] > 4):
             raise BeliefscopeError(
@@ -109,7 +115,7 @@ def write_video(source: Source, path: Path) -> Path:
         raise BeliefscopeError(f"A simulated build is an HDF5 file. Name it {path.stem}.h5")
     if path.exists() and not _is_simulated(path):
         raise BeliefscopeError(f"{path} exists and is not a simulation. Choose another name.")
-    with replacing(path) as draft, h5py.File(draft, "w") as file:
+    with replacing(path) as draft, new_hdf5(draft) as file:
         frames = file.create_dataset("frames", (info.samples, *info.frame_shape), np.uint8)
         frames.attrs.update(fps=info.rate_hz, pixel_um=info.pixel_um, simulated=True)
         for index, chunk in enumerate(chunks(source, 1024)):

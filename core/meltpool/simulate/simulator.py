@@ -35,6 +35,7 @@ class SimulatedBuild(Source):
                 f"Power must be {weakest:g} to {strongest:g} W, "
                 f"and speed {slowest:g} to {fastest:g} m/s."
             )
+        self.generated_from = repr((seed, duration_s, list(recipe)))
         self._plan = plan = process.schedule(seed, round(duration_s * RATE_HZ), recipe)
         self._pictures = np.stack([_picture(power, speed) for _, power, speed in recipe])
         random = Randomness((seed,)).branch("camera")

@@ -15,7 +15,8 @@ from beliefscope.core.inference.tables import Estimates, Flag
 from beliefscope.core.inference.train.plan import TrainingPlan
 from beliefscope.core.inference.train.trainer import CHAIN_SHRINKAGE, Examples, Trainer
 from beliefscope.core.inference.train.validation import Recording, cross_validate, least_familiarity
-from beliefscope.core.io.source import Source, fingerprint
+from beliefscope.core.io.identity import fingerprint
+from beliefscope.core.io.source import Source
 from beliefscope.core.labels import Labels
 from beliefscope.core.meltpool.features.frontend import Usual
 from beliefscope.core.meltpool.io.annotations import SOUND

@@ -8,18 +8,17 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from beliefscope.core.errors import BeliefscopeError
 from beliefscope.core.inference.settings import FilterSettings
-from beliefscope.core.io.runfile import read_head
-from beliefscope.core.io.source import Hints, Source, fingerprint
+from beliefscope.core.io.identity import fingerprint
+from beliefscope.core.io.runfile import opened
+from beliefscope.core.io.source import Hints, Source
+from beliefscope.core.io.stamps import Stamp
 from beliefscope.core.progress import Progress, silent
-from beliefscope.core.session.domains import DISCRETE
+from beliefscope.core.session.domains import any_domain
 from beliefscope.core.session.export import claim_outputs, export
-from beliefscope.core.session.inputs import load_model, open_hinted
-
-from . import facts
+from beliefscope.core.session.facts import common_facts
+from beliefscope.core.session.inputs import open_hinted
 
 Facts = dict[str, Any]  # plain values, so that they cross between processes and into JSON
 
@@ -59,48 +58,51 @@ def work(job: Job, progress: Progress = silent) -> Facts:
 
 
 def _work(job: Job, progress: Progress) -> Facts:
-    source, out = open_hinted(job.address, job.hints), Path(job.out)
+    source = open_hinted(job.address, job.hints)
+    info, out = source.info, Path(job.out)
+    domain = any_domain(info.kind)
     table, run_file = claim_outputs(source, out.parent, out.name, job.address)
-    stamp = job.model and Path(job.model).is_file() and Path(job.model).stat().st_mtime_ns
-    model = _model(job.model, source.info.kind, source.info.dataset, stamp)
-    recipe, earlier = _recipe(job, source, model.fingerprint), read_head(run_file)
-    if earlier and table.is_file() and earlier.note.get("recipe") == recipe:
-        return dict(earlier.note["facts"], resumed=True)
-    if source.info.kind in DISCRETE:
-        from beliefscope.core.session.analysis import analyze
-
-        options = {"causal": job.causal, "reference_times": job.reference_times}
-        run = analyze(source, model, job.settings, noise=job.noise, progress=progress, **options)  # type: ignore[arg-type]
-        found = facts.of_run(run, source, model)
-        export(run, table, run_file, {"recipe": recipe, "facts": found})
-    else:
-        from beliefscope.core.structures.estimation import estimate_structure
-
-        method, seed = job.settings.structure_method, job.settings.seed
-        motion = estimate_structure(
-            source, model, method, causal=job.causal, noise=job.noise, seed=seed, progress=progress
-        )
-        found = facts.of_motion(motion, source, model)
-        motion.export(table, run_file, {"recipe": recipe, "facts": found})
-    return found
+    path = Path(job.model) if job.model else None
+    model = _model(domain.name, path, info.dataset, path and Stamp.of(path))
+    recipe = _recipe(job, source, model.fingerprint)
+    if table.is_file() and (facts := _facts_kept(run_file, recipe, source, progress)):
+        return dict(facts, resumed=True)
+    run = domain.analyse(
+        source,
+        model,
+        job.settings,
+        causal=job.causal,
+        noise=job.noise,
+        reference_times=job.reference_times,
+        progress=progress,
+    )
+    facts = common_facts(run) | domain.summarise(run, source, model)
+    export(run, table, run_file, {"recipe": recipe, "facts": facts})
+    return facts
 
 
 @lru_cache(4)
-def _model(path: str | None, kind: str, dataset: str, stamp: object) -> Any:
-    if kind in DISCRETE:
-        return load_model(path, kind, dataset)
-    from beliefscope.core.structures.model import StructureModel
+def _model(kind: str, path: Path | None, dataset: str, stamp: object) -> Any:
+    return any_domain(kind).load_model(path, dataset)
 
-    return StructureModel.load(path)
+
+def _facts_kept(run_file: Path, recipe: str, source: Source, progress: Progress) -> Facts:
+    """Those of an earlier result, if it was made in the same way from the same samples."""
+    with opened(run_file) as stored:
+        note, known = stored.json("note"), stored.source_fingerprint
+    if note.get("recipe") == recipe and known == fingerprint(source, progress):
+        return dict(note["facts"])
+    return {}
 
 
 def _recipe(job: Job, source: Source, model: str) -> str:
-    """All that the result depends on. A fingerprint reads only stretches, so the file's size and
-    time count too."""
-    path, labels = Path(source.info.address), source.labels
-    state = (path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else None
+    """All that the result depends on, but for the samples."""
     given = asdict(job) | {"out": "", "address": "", "model": model, "source": asdict(source.info)}
-    digest = hashlib.sha256(json.dumps([given, state, fingerprint(source)], default=str).encode())
-    for array in (source.position, *((labels.time_s, labels.state) if labels else ())):
-        digest.update(b"" if array is None else np.ascontiguousarray(array).data)
+    digest = hashlib.sha256(json.dumps([given, source.diary], default=str).encode())
+    arrays = [source.position]
+    if labels := source.labels:
+        arrays += [labels.time_s, labels.state, labels.unscored, *labels.episodes.values()]
+        digest.update(json.dumps(labels.states).encode())
+    for array in arrays:
+        digest.update(b"" if array is None else array.tobytes())
     return digest.hexdigest()[:16]

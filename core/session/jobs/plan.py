@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from beliefscope.core.errors import BeliefscopeError
-from beliefscope.core.session.inputs import recordings_in
+from beliefscope.core.session.recordings import recordings_in
 
 SUMMARY = "summary"
 

@@ -4,12 +4,14 @@ device -> acquisition -> ring -> recorder -> run file
                            +---> filter -> alarms, and the latest estimates
 """
 
+import json
 import logging
 import math
 import secrets
 import threading
 import time
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -22,13 +24,14 @@ from beliefscope.core.inference.models.model import Model
 from beliefscope.core.inference.settings import FilterSettings
 from beliefscope.core.inference.tables import MISSING, Conditions, Estimates, Observations
 from beliefscope.core.io.events import Event
+from beliefscope.core.io.runfile import DAMAGE
 from beliefscope.core.io.source import Hints
 from beliefscope.core.progress import Progress, silent
 from beliefscope.core.session.alarms import EventLog, limits_from
 from beliefscope.core.session.analysis import describe_run
 from beliefscope.core.session.domains import get_domain
 from beliefscope.core.session.pipeline import Pipeline
-from beliefscope.core.session.player.screen import Recent
+from beliefscope.core.session.recent import Recent
 
 from .acquisition import Acquisition
 from .capture_file import check_free
@@ -43,6 +46,7 @@ LONGEST_LAG_S = 3.0  # a filter that has not caught up for this long skips to th
 STRIDE_SAMPLES, STRIDE_VALUES = 2**16, 2**23  # the most that is filtered at once
 REST_S = 0.004  # the shortest step, so that samples that come one by one are taken a few at a time
 WINDOWS_AROUND_ALARMS = 32
+LIMITS_SETTLE_S = 2.0
 WRONG_RATE = 0.02  # a device that is faster than it says by this share gives wrong heart rates
 
 
@@ -101,6 +105,7 @@ class Capture:
             self.profile = profile = pipeline.profile
             self._alarm_detector = pipeline.domain.alarm_detector(profile, self.log)
             self.limits = limits_from(profile.limits, limits or {})
+            self._logged_limits = limits_from(profile.limits, {}), -math.inf
             self._input = Acquisition(device, lambda: connect(address, hints), self.log, duration_s)
             self._ring, self._waits = self._input.ring, device.waits
             self.source = LiveSource(device.info, secrets.token_hex(8), self._ring, self.log.diary)
@@ -165,6 +170,11 @@ class Capture:
     def mark(self, time_s: float, text: str) -> None:
         self.log.add("mark", time_s, time_s, text)
 
+    def acknowledge(self) -> None:
+        """Every alarm so far."""
+        now_s = self._ring.head / self._rate_hz
+        self.log.add("acknowledged", now_s, now_s, "Alarms acknowledged")
+
     def wait(self, timeout_s: float | None = None) -> bool:
         """Returns whether the capture has come to its end."""
         self._thread.join(timeout_s)
@@ -176,7 +186,8 @@ class Capture:
         self._thread.join()
         if file := self.source.file:
             self.source.file = None
-            file.close()
+            with suppress(*DAMAGE) if self.failure else nullcontext():  # it has been reported
+                file.close()
 
     def _silence(self) -> str:
         silent_s = time.monotonic() - self._ring.arrived_at
@@ -194,9 +205,11 @@ class Capture:
                 ring.wait(pipeline.fed, 0.1)
                 self._guarded(lambda: self._step(stride))
                 self._watch_the_device()
+                self._log_limits(LIMITS_SETTLE_S)
             self._guarded(lambda: self._publish(pipeline.front_end.finish()))
         finally:
             ring.hold("filter", math.inf)
+            self._log_limits(0)
             if self._recorder:
                 self._recorder.finish()
 
@@ -272,6 +285,13 @@ class Capture:
             self._recorder.filtered = self.pipeline.fed - self.profile.latency_s * self._rate_hz
         if self._waits:
             self._ring.hold("filter", self.pipeline.fed)
+
+    def _log_limits(self, interval_s: float) -> None:
+        """When they have changed, but not at every step of a drag."""
+        logged, logged_at = self._logged_limits
+        if self.limits != logged and time.monotonic() - logged_at >= interval_s:
+            self._logged_limits = self.limits, time.monotonic()
+            self.log.add("limits", self.shown[0], self.shown[0], json.dumps(self.limits))
 
     def _watch_the_device(self) -> None:
         now_s, clock = self._ring.head / self._rate_hz, self._input.clock

@@ -9,11 +9,12 @@ import numpy as np
 from beliefscope.core.errors import BeliefscopeError
 from beliefscope.core.io.events import Event
 from beliefscope.core.io.gaps import Gaps
-from beliefscope.core.io.runfile import COUNTS, EVENT, Run, write_head
+from beliefscope.core.io.runfile import COUNTS, EVENT, FILE, event_rows
 from beliefscope.core.session.captured import fetcher, fill
+from beliefscope.core.session.run import Run
+from beliefscope.core.session.runfiles import write_head
 from beliefscope.core.tracks import Table
 
-FILE = np.dtype([("name", "S255"), ("first", "<i8"), ("frames", "<i8")])
 CHUNK_BYTES = {"samples": 2**20}  # and 16 kB for the small tables
 
 
@@ -32,15 +33,17 @@ class CaptureFile:
             "capture/gaps": np.empty((0, 2), np.int64),
             "capture/events": np.empty(0, EVENT),
             "capture/files": np.empty(0, FILE),
-            **{f"estimates/{name}": column for name, column in run.estimates.columns().items()},
-            **{f"conditions/{name}": column for name, column in run.conditions.columns().items()},
         }
+        for track, table in run.tracks.items():
+            empty |= {f"{track}/{name}": column for name, column in table.columns().items()}
         self._tables = {name: _growing(file, name, column) for name, column in empty.items()}
         self._rows = dict.fromkeys(empty, 0)
         self._committed = file.create_dataset("capture/committed", data=np.zeros(len(COUNTS), "i8"))
         file.swmr_mode = True
-        self.gaps, self.length = Gaps(), 0
-        self._fetch = 0, fetcher(file, 0)
+        self.gaps = Gaps()
+        self.length = 0
+        self._channel = run.source.channel
+        self._fetch = 0, fetcher(file, 0, self._channel)
         if draft != path:
             try:
                 path.touch(exist_ok=False)
@@ -68,8 +71,7 @@ class CaptureFile:
             self._append(f"{group}/{name}", column)
 
     def add_events(self, events: list[Event]) -> None:
-        rows = [(*event[:2], event.kind.encode(), event.text.encode()) for event in events]
-        self._append("capture/events", np.array(rows, EVENT))
+        self._append("capture/events", event_rows(events))
 
     def add_files(self, files: list[tuple[str, int, int]]) -> None:
         rows = [(os.fsencode(name), *frames) for name, *frames in files]
@@ -86,7 +88,7 @@ class CaptureFile:
     def read_into(self, out: np.ndarray, start: int) -> None:
         """For any thread."""
         if self._fetch[0] != (files := self._rows["capture/files"]):
-            self._fetch = files, fetcher(self._file, files)
+            self._fetch = files, fetcher(self._file, files, self._channel)
         fill(out[: max(self.length - start, 0)], start, self.gaps, self._fetch[1])
 
     def close(self) -> None:

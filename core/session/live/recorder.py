@@ -9,8 +9,8 @@ from typing import TypeVar
 
 from beliefscope.core.errors import BeliefscopeError
 from beliefscope.core.inference.tables import Conditions, Estimates
-from beliefscope.core.io.runfile import Run
 from beliefscope.core.session.alarms import EventLog
+from beliefscope.core.session.run import Run
 
 from .acquisition import Acquisition
 from .capture_file import CaptureFile

@@ -6,22 +6,24 @@ from dataclasses import replace
 
 import numpy as np
 
+from beliefscope.core.inference.gpu import device_title
 from beliefscope.core.inference.metrics import Tally
 from beliefscope.core.inference.models.model import Model
 from beliefscope.core.inference.settings import FilterSettings
 from beliefscope.core.inference.tables import Estimates, Observations
-from beliefscope.core.io.source import Source, position_at
+from beliefscope.core.io.source import Source
 from beliefscope.core.session.pipeline import Pipeline
+from beliefscope.core.session.recent import Recent
 
 from .comparison import Comparison
-from .screen import Marks, Recent, Screen
+from .screen import Screen
 from .snapshot import Snapshot
 
 BUDGET_S = 0.01  # of work per call, after which the rest waits for the next call
 STRIDE_SAMPLES, STRIDE_VALUES = 2**16, 2**21  # the most that is read at once
 LONGEST_LEAP = 2**14  # samples that the clock can move in one call
 
-Witness = Callable[[Estimates, np.ndarray], None]  # takes estimates, and where they were made
+Witness = Callable[[Estimates, float, float], None]  # takes estimates, and the stretch they cover
 
 
 class Replay:
@@ -30,8 +32,8 @@ class Replay:
     After a seek or a change of settings, the front end warms up on the signal before the screen,
     and then all that is on screen is filtered again.
 
-    `witness` is given the estimates of the untouched signal. While there is noise on screen,
-    a second replay runs beside this one to supply them.
+    `witness` is given the estimates of the untouched signal. While there is noise on screen, in a
+    domain whose views keep a log, a second replay runs beside this one to supply them.
     """
 
     _pending: Observations  # observed, and not yet filtered
@@ -39,18 +41,19 @@ class Replay:
     def __init__(
         self, source: Source, model: Model, settings: FilterSettings, witness: Witness | None = None
     ) -> None:
-        self.source, self.model, self._witness = source, model, witness
+        self.source = source
+        self.model = model
+        self._witness = witness
         self._pipeline = Pipeline(model, source.info, settings)
         self.profile = self._pipeline.profile
-        self._screen = Screen(source, model, self.profile, self._pipeline.filter.device)
-        self._labels = self._screen.labels
-        self._settings, self._span_s = settings, self.profile.span_s
+        self._labels = self._pipeline.domain.labels(source, model)
+        self._screen = Screen(source, self.profile, self._labels)
+        self._settings = settings
+        self._span_s = self.profile.span_s
         self._noise: Mapping[str, float] = {}
         self._untouched: Replay | None = None
-        self._comparison, self._compared = Comparison(model), tuple[str, ...]()
-        self._marks = Marks(source.info.duration_s or 1)
-        if self._labels:
-            self._marks.add(0, self._labels.time_s, self._labels.state)
+        self._comparison = Comparison(model)
+        self._compared: tuple[str, ...] = ()
         self.seek(self._span_s)
 
     @property
@@ -120,14 +123,14 @@ class Replay:
                 self._record(taken, pipeline.filter.step(taken))
         self._warming_up &= self._behind
         self._score()
+        if self.finished:
+            self._testify(self._recent.estimates[:0], self.position_s)
 
     def snapshot(self) -> Snapshot:
         front_end, now_s = self._pipeline.front_end, self.position_s
         condition = int(front_end.conditions.at(now_s))
         recent = replace(self._recent, latest_s=front_end.latest_s, condition=condition)
-        shown = self._screen.snapshot(
-            recent, now_s, self._span_s, self._pipeline.noise, self._marks
-        )
+        shown = self._screen.snapshot(recent, now_s, self._span_s, self._pipeline.noise)
         return replace(
             shown,
             tally=self._tally,
@@ -136,6 +139,7 @@ class Replay:
             warming_up=self._warming_up,
             finished=self.finished,
             lag_s=self._lag_s,
+            device=device_title(self._pipeline.filter.device),
             compared=self._comparison.latest(len(shown.estimates)),
         )
 
@@ -164,19 +168,20 @@ class Replay:
             max(self._filtered_from_s - self.profile.warm_up_s, 0) * self.source.info.rate_hz
         )
         self._pipeline.restart(start, self._settings, self._noise)
-        self._screen.forget()
+        self._witnessed_s = max(self._filtered_from_s, 0)
         self._pending = self._observe(start)
         self._recent: Recent = Recent(self._pending, self._pipeline.filter.step(self._pending))
         self._comparison.restart(self._settings, self._compared, self._pending)
         self._tally = Tally.empty(len(self.model.states))
         self._scored_from_s = self._scored_to_s = shown_s
-        self._stale, self._warming_up, self._lag_s = False, True, float("nan")
-        if not (self._witness and self._noise):
+        self._stale = False
+        self._warming_up = True
+        self._lag_s = float("nan")
+        if not (self._witness and self._noise and self._pipeline.domain.logged):
             self._untouched = None
             return
         if not self._untouched:
             self._untouched = Replay(self.source, self.model, self._settings, self._witness)
-            self._untouched._marks = self._marks
         self._untouched.configure(self._settings, {}, self._span_s)
         if self._untouched.position_s != self.position_s:
             self._untouched.seek(self.position_s)
@@ -196,10 +201,12 @@ class Replay:
         self._comparison.record(observations, kept_s)
         if not self._warming_up:
             self._lag_s = self.position_s - estimates.time_s[-1]
-        if not self._noise:
-            self._marks.add(1, estimates.time_s, estimates.state)
-            if self._witness:
-                self._witness(estimates, position_at(self.source, estimates.time_s))
+        self._testify(estimates, np.nextafter(estimates.time_s[-1], np.inf))
+
+    def _testify(self, estimates: Estimates, stop_s: float) -> None:
+        if self._witness and not self._noise and stop_s > self._witnessed_s:
+            self._witness(estimates, self._witnessed_s, stop_s)
+            self._witnessed_s = stop_s
 
     def _score(self) -> None:
         """Add to the tally the stretch whose estimates can no longer change."""

@@ -1,6 +1,6 @@
 """What a replay publishes: all that the panels draw, and nothing that will change again."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -46,20 +46,23 @@ class Snapshot:
     estimates: Estimates  # those on screen; causal, unless they say that they are smoothed
     observations: Observations | None  # that they were made from, if they were made just now
     truth: np.ndarray  # each estimate's labelled state, or -1
-    # Of each estimate. None without a model or samples, and NaN in a row that has none.
-    reconstructions: Reconstructions | None
     labels: Labels | None  # those on screen
     diary: list[tuple[float, str]]  # the marks on screen
     tally: Tally
-    scored_from_s: float  # where `tally` starts
-    # ([labelled, estimated], MARKS) the highest state in each bin, or NOT_ANALYSED.
-    marks: np.ndarray
-    marks_s: float  # the time that those bins span
     silence: str  # why the latest belief no longer holds, or ""
-    warming_up: bool
-    finished: bool
     lag_s: float  # from the latest observation to its estimate
-    device: str
+    scored_from_s: float = 0.0  # where `tally` starts
+    # Of each estimate. None without a model or samples, and NaN in a row that has none.
+    reconstructions: Reconstructions | None = None
+    # ([labelled, estimated], MARKS) the highest state in each bin, or NOT_ANALYSED.
+    marks: np.ndarray = field(default_factory=lambda: np.zeros((2, MARKS), int))
+    marks_s: float = 1.0  # the time that those bins span
+    covered: np.ndarray | None = None  # (M, 2) the spans that are analysed; None is all on screen
+    stored: bool = False  # whether the estimates are those of a whole analysis
     present: bool = False  # whether it shows a live capture as it happens
+    warming_up: bool = False
+    finished: bool = False
+    device: str = ""
     compared: tuple[MethodResult, ...] = ()
-    covered: np.ndarray | None = None  # (M, 2) analysed spans in seconds, if they are known
+    cloud: Cloud | None = None
+    drawn: np.ndarray | None = None  # (K, count, D) samples of each state, from the CVAE

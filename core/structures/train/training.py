@@ -10,7 +10,8 @@ from scipy.signal import welch
 from beliefscope.core.errors import BeliefscopeError
 from beliefscope.core.inference.settings import STRUCTURE_METHODS
 from beliefscope.core.inference.train.plan import TrainingPlan
-from beliefscope.core.io.source import Source, fingerprint
+from beliefscope.core.io.identity import fingerprint
+from beliefscope.core.io.source import Source
 from beliefscope.core.progress import Progress, silent
 from beliefscope.core.structures.filters.dynamics import Size
 from beliefscope.core.structures.filters.ekf import NeuralEkf

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from beliefscope.core import BeliefscopeError, analyze, open_source
 from beliefscope.core.errors import UnknownRateError
 from beliefscope.core.io.source import chunks
-from beliefscope.core.session.inputs import recordings_in
+from beliefscope.core.session.recordings import recordings_in
 from tests.support import simulated, whole
 
 LEAD = simulated(12)[0].astype(float).round(3)

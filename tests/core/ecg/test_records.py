@@ -6,7 +6,8 @@ import wfdb
 
 from beliefscope.core import BeliefscopeError, open_source
 from beliefscope.core.ecg.classes import N, V
-from beliefscope.core.io.source import chunks, fingerprint
+from beliefscope.core.io.identity import fingerprint
+from beliefscope.core.io.source import chunks
 from tests.support import simulated, whole, write_wfdb
 
 SAMPLES, _ = simulated(30)

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -12,17 +11,17 @@ from beliefscope.core.ecg.classes import N, S, V
 from beliefscope.core.ecg.io.wfdb_records import annotation
 from beliefscope.core.ecg.review.annotations import write_annotations
 from beliefscope.core.ecg.review.decisions import decision
-from beliefscope.core.ecg.review.edits import CONFIRMED, REJECTED, labelling
+from beliefscope.core.ecg.review.edits import CONFIRMED, REJECTED, Form, labelling
 from beliefscope.core.ecg.review.events import KINDS
-from beliefscope.core.ecg.review.opening import open_review
 from beliefscope.core.ecg.review.review import Review
 from beliefscope.core.ecg.review.trends import Trends
 from beliefscope.core.ecg.simulate.simulator import SimulatedEcg
 from beliefscope.core.experiments import review as scripted
 from beliefscope.core.inference.smoothing import smooth
+from beliefscope.core.io.identity import fingerprint
 from beliefscope.core.io.journal import Journal
-from beliefscope.core.io.source import fingerprint
 from beliefscope.core.labels import Labels
+from tests.support import reviewed
 
 SCRIPT = [
     ("ectopy", 400),
@@ -73,13 +72,13 @@ def test_every_edit_reaches_the_totals_and_can_be_undone_and_redone(run):
     assert not len(spoilt.events.of("pause").between(555, 575))
 
     undone = [review.edit({"undo": 1}) for _ in range(4)]
-    assert [each.digest for each in undone] == [
-        deleted.digest,
-        inserted.digest,
-        before.digest,
-        before.digest,
+    assert [each.digest(Form()) for each in undone] == [
+        deleted.digest(Form()),
+        inserted.digest(Form()),
+        before.digest(Form()),
+        before.digest(Form()),
     ]
-    assert review.edit({"redo": 1}).digest == inserted.digest
+    assert review.edit({"redo": 1}).digest(Form()) == inserted.digest(Form())
 
 
 def test_events_can_be_confirmed_rejected_and_resized(run):
@@ -109,14 +108,14 @@ def test_events_can_be_confirmed_rejected_and_resized(run):
 def test_edits_survive_a_torn_write_and_another_analysis_but_a_signature_only_the_same_findings(
     model,
 ):
-    review = open_review(SOURCE)
+    review = reviewed(SOURCE)
     time_s = review.findings.beats.time_s[-5]
     review.edit(labelling("Q", [time_s]))
-    review.edit({"signed": ["Dr A", "today", review.findings.digest]})
+    review.edit({"signed": ["Dr A", "today", review.findings.digest(review.findings.edits.form)]})
     with Journal(fingerprint(SOURCE)).path.open("a") as journal:
         journal.write('\n{"format": 1, "labels": {"V": [12')
 
-    assert open_review(SOURCE).findings.signature.name == "Dr A"
+    assert reviewed(SOURCE).findings.signature.name == "Dr A"
     other = Review(
         analyze(SOURCE, model, FilterSettings(seed=1), noise={"white": 0.4}),
         Journal(fingerprint(SOURCE)),
@@ -133,7 +132,7 @@ def test_a_few_answers_put_right_a_whole_kind_of_error(run):
     leaning = np.zeros_like(total)
     leaning[rows, S] = total[rows, N] + 1 - total[rows, S]
     chain = Review(run)._chain
-    biased = replace(run, estimates=smooth(chain, run.estimates.with_terms(leaning=leaning)))
+    biased = run.with_tracks(estimates=smooth(chain, run.estimates.with_terms(leaning=leaning)))
 
     before, asked, random = (
         scripted.errors_left(biased, SOURCE.labels, prompt)

@@ -12,7 +12,7 @@ from beliefscope.core.ecg import scoring
 from beliefscope.core.experiments import mitdb
 from beliefscope.core.inference.metrics import Tally, ranking_scores
 from beliefscope.core.inference.records import stack_terms
-from beliefscope.core.io.source import fingerprint
+from beliefscope.core.io.identity import fingerprint
 from beliefscope.core.labels import Labels
 
 

@@ -13,7 +13,7 @@ from beliefscope.core import open_source
 from beliefscope.core.ecg.io import datasets as ecg_datasets
 from beliefscope.core.experiments import mixture, trials
 from beliefscope.core.images import datasets, training
-from beliefscope.core.io.source import fingerprint
+from beliefscope.core.io.identity import fingerprint
 from beliefscope.core.labels import Labels
 from tests.core.experiments.test_metrics import estimates_of
 

@@ -10,11 +10,8 @@ import pytest
 from beliefscope.core import open_source, read_run
 from beliefscope.core.ecg.classes import V
 from beliefscope.core.ecg.review.edits import labelling
-from beliefscope.core.ecg.review.opening import open_review
-from beliefscope.core.io.source import fingerprint
-from beliefscope.core.meltpool.io.annotations import save_mark
 from tests.core.live.kills import source_for
-from tests.support import whole
+from tests.support import mark, reviewed, whole
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="it forks")
@@ -38,9 +35,9 @@ def test_after_a_hundred_random_kills_each_file_has_all_but_its_last_second(tmp_
             and (np.diff(run.estimates.time_s) > 0).all()
         )
         if source.info.kind == "meltpool" and source.info.samples > 9:
-            save_mark(fingerprint(source), 2, 9, "pore")
+            mark(path, 2, 9, "pore")
             assert len(open_source(path).labels.state) == 7
         elif source.info.duration_s > 2.8:
-            review = open_review(source, str(path))
+            review = reviewed(path)
             review.edit(labelling("V", review.findings.beats.time_s[:1]))
-            assert open_review(open_source(path), str(path)).findings.totals.counts[V] >= 1
+            assert reviewed(path).findings.totals.counts[V] >= 1

@@ -2,10 +2,8 @@ import numpy as np
 import pytest
 
 from beliefscope.core import BeliefscopeError, open_source
-from beliefscope.core.io.source import fingerprint
 from beliefscope.core.meltpool.features.windows import window_labels
-from beliefscope.core.meltpool.io.annotations import save_mark
-from tests.support import write_h5
+from tests.support import mark, write_h5
 
 CLEAN = "frame,x,y,z,label\n0,0.5,1,0.04,0\n1,1.5,1,0.04,1\n2,2.5,1,0.08,1\n3,3.5,1,0.08,0\n"
 POSITION = [[0.5, 1, 0.04, 1], [1.5, 1, 0.04, 1], [2.5, 1, 0.08, 2], [3.5, 1, 0.08, 2]]
@@ -116,11 +114,11 @@ def test_an_unclear_table_is_refused_with_its_cause(opened, text, message):
 
 
 def test_marks_come_back_override_the_table_and_survive_a_torn_line(opened, tmp_path):
-    video = fingerprint(opened(a=CLEAN))
-    save_mark(video, 0, 2, "Spatter")
-    with next(tmp_path.glob("user data/marks/*")).open("a") as journal:
+    video = opened(a=CLEAN).info
+    mark(video.address, 0, 2, "Spatter", rate_hz=video.rate_hz)
+    with next(tmp_path.glob("user data/marks/*.jsonl")).open("a") as journal:
         journal.write("\n2,4,spat")  # as if the power had failed
-    save_mark(video, 1, 2, "")
+    mark(video.address, 1, 2, "", rate_hz=video.rate_hz)
 
     assert names(opened()) == ["spatter", "", "pore", "sound"]
     assert "spatter" in open_source(tmp_path / "a.h5", rate_hz=999).labels.states

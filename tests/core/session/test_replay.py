@@ -8,6 +8,8 @@ from beliefscope.core.ecg.simulate.simulator import SimulatedEcg
 from beliefscope.core.inference.metrics import Tally
 from beliefscope.core.io.source import ArraySource
 from beliefscope.core.labels import Labels
+from beliefscope.core.session.controls import Controls
+from beliefscope.core.session.player.exhibits import Exhibits
 from beliefscope.core.session.player.replay import Replay
 from tests.support import whole
 
@@ -68,6 +70,7 @@ def test_the_labels_never_reach_the_filter(model):
 
 def test_the_reconstruction_lies_on_the_signal(model):
     snapshot = at(Replay(SomeLeads(SOURCE, "II"), model, SETTINGS), 20)
+    snapshot = Exhibits(model).add_to(snapshot, Controls(""))
     shown, states = snapshot.reconstructions[1:], snapshot.estimates.state[1:]
     time_s = (snapshot.first_sample + np.arange(len(snapshot.samples))) / 360
     signal = np.interp(shown.grid_s, time_s, snapshot.samples[:, 0])

@@ -5,21 +5,23 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QFileDialog, QTabWidget, QToolBar
+from PySide6.QtWidgets import QTabWidget, QToolBar
 
 from beliefscope.app.formats import probability
-from beliefscope.app.shell.status import Status
+from beliefscope.app.shell.live.events import StoredEvents
+from beliefscope.app.shell.reader import Reader
 from beliefscope.app.shell.tab import Tab
-from beliefscope.app.shell.tasks import save_run
-from beliefscope.app.shell.worker import Controls
+from beliefscope.app.shell.view import View
+from beliefscope.app.shell.worker import Opening, Published
 from beliefscope.core.ecg.classes import STATES, TITLES
+from beliefscope.core.ecg.profile import PROFILE
 from beliefscope.core.ecg.review.edits import CONFIRMED, REJECTED, Entry
-from beliefscope.core.errors import BeliefscopeError
-from beliefscope.core.io.source import Source
+from beliefscope.core.errors import BeliefscopeError, InUseError
+from beliefscope.core.progress import Progress
 
 from . import gallery
 from .editor import Editor
@@ -27,23 +29,26 @@ from .focus import Focus
 from .lists import EventList, Queue
 from .panels import Panels
 from .sheets import ReportSheet, TotalsSheet
-from .threads import Analyst, Reader
 
 if TYPE_CHECKING:
-    from beliefscope.core.ecg.review.review import Review
-    from beliefscope.core.ecg.review.trends import Trends
+    from beliefscope.core.ecg.review.player import ReviewOpened, ReviewPlayer, ReviewSnapshot
+
+TOOLS = "Save report…", "Export annotations…", "Mark AF", "Diary mark", "Play"
 
 
-class ReviewTab(Tab):
+class ReviewView(View):
     """The signal shows at once. Edits begin when the analysis has ended."""
 
-    worker: Analyst
+    suffix = ": review"
 
-    def __init__(self, source: Source, controls: Controls, memory: object = None) -> None:
-        super().__init__()
-        self._source, self.controls, self._prompting = source, controls, False
-        self.worker, self.reader = Analyst(source, controls, self), Reader(source, self)
-        self.focus = focus = Focus(source.info, source.labels, self.reader, self)
+    def __init__(self, tab: Tab, opening: Opening) -> None:
+        super().__init__(tab, opening)
+        self._player = cast("ReviewOpened", opening.opened).player
+        self._prompting = False
+        self._recorded = 0  # entries in the journal, after the last edit here
+        self.reader = Reader(opening.source, self)
+        self.reader.failed.connect(tab.halt)
+        self.focus = focus = Focus(self.info, opening.source.labels, self.reader, self)
         self.commands: dict[str, QAction] = {}
         self._editing: list[QAction] = []
         self.side = QTabWidget()
@@ -52,99 +57,94 @@ class ReviewTab(Tab):
         do = self.commands
         self.queue = Queue(focus, [do["Start"], do["Agree"]])
         self.events = EventList(focus, [do["Confirm"], do["Reject"], do["Resize"]])
-        self.totals, self.form = (
-            TotalsSheet(focus),
-            ReportSheet(focus, [do["Add strip"], do["Save report…"]]),
-        )
+        self.totals = TotalsSheet(focus, self.edit)
+        self.form = ReportSheet(focus, [do["Add strip"], do["Save report…"]], self.edit, self.hold)
         self.editor = Editor(focus, self.events, self)
-        self.status = Status(
-            "SMOOTHED", "Each estimate uses the signal after it too, and your labels."
-        )
-        self.status.describe(source.info, "")
-        self.setStatusBar(self.status)
+        self.alarms = None
+        if opening.events:
+            self.alarms = StoredEvents(opening.events, PROFILE.cell_s, self.worker)
+            self.alarms.list.sought.connect(focus.go)
+        self.tools = [do[name] for name in TOOLS]
         self._lay_out()
-
+        self.status.show_kind("SMOOTHED")
         self.editor.edited.connect(self.edit)
         self.editor.hinted.connect(self.status.note.setText)
-        for sheet in (self.totals, self.form):
-            sheet.edited.connect(self.edit)
-        self.worker.found.connect(self._show)
-        self.worker.progressed.connect(self._progress)
-        self.worker.performed.connect(self.status.note.setText)
-        for thread in (self.worker, self.reader):
-            thread.refused.connect(self.refused)
-        self.status.cancel.clicked.connect(lambda: self.worker.stop())
         for signal in (focus.found, focus.moved):
             signal.connect(self._describe)
         self._allow_edits(False)
-        self.reader.start()
-
-    @property
-    def title(self) -> str:
-        return f"{self._source.info.name}{' (simulated)' * self._source.info.simulated}: review"
-
-    @property
-    def tools(self) -> list[QAction]:
-        return [
-            self.commands[name]
-            for name in ("Save report…", "Export annotations…", "Mark AF", "Diary mark", "Play")
-        ]
-
-    @property
-    def halted(self) -> bool:
-        return self.worker.halted
 
     @property
     def settled(self) -> bool:
-        return self.focus.current and not self.reader.owed
+        return super().settled and not self.reader.owed
 
-    def edit(self, entry: Entry, said: str = "") -> None:
-        """It is saved before anything is worked out from it."""
-        if not (review := self.worker.review):
+    def display(self, published: Published, steady: bool) -> None:
+        snapshot: ReviewSnapshot = published.snapshot
+        focus, findings = self.focus, snapshot.trends.findings
+        if self.alarms:
+            self.alarms.display(published.acknowledgements)
+        if snapshot.trends is focus.trends:
             return
+        focus.current = snapshot.editable and findings.entries >= self._recorded
+        focus.labels = snapshot.labels
+        focus.show(snapshot.trends)
+        self._allow_edits(snapshot.editable)
+        self.commands["Undo"].setEnabled(snapshot.editable and findings.undoable > 0)
+        self.commands["Redo"].setEnabled(snapshot.editable and findings.redoable > 0)
+        if self._prompting and focus.current:
+            self._prompt()
+
+    def hold(self) -> bool:
+        """Keep other windows from editing. Returns False if one of them is."""
         try:
-            review.record(entry)
+            if findings := self.focus.findings:
+                self._player.hold(findings)
         except BeliefscopeError as error:
-            self.refused.emit(str(error))
-            return
+            self.tab.refused.emit(str(error))
+            return not isinstance(error, InUseError)
+        return True
+
+    def edit(self, entry: Entry, said: str = "") -> bool:
+        """It is saved before anything is worked out from it. Returns whether it was."""
+        if not (findings := self.focus.findings):
+            return False
+        try:
+            self._recorded = self._player.record(entry, findings)
+        except BeliefscopeError as error:
+            self.tab.refused.emit(str(error))
+            return False
         on_prompt = self.side.currentWidget() is self.queue and self.queue.current >= 0
-        self._prompting = (
-            on_prompt and "labels" in entry and self.focus.cursor_s in review.findings.queue_s
-        )
+        answered = "labels" in entry and self.focus.cursor_s in findings.queue_s
+        self._prompting = on_prompt and answered
         self.focus.current = False
         self.status.note.setText(said or self.status.note.text())
-        self.worker.perform()
+        self.worker.wake()
+        return True
+
+    def save(self) -> bool:
+        self.totals.save()
+        return self.form.save()
 
     def save_report(self, path: Path) -> None:
-        def task(review: Review) -> str:
+        def task(player: ReviewPlayer, progress: Progress) -> str:
             from .report import write_report
 
-            write_report(review.findings, review.run, self._source, path)
+            write_report(player.findings(), player.whole(progress), player.document.recording, path)
             return f"Saved {path.name} in {path.parent}"
 
-        self.form.save()
-        self.worker.perform(task)
+        if self.save():
+            self.worker.work_on(task, saves=True)
 
     def export_annotations(self, path: Path) -> None:
-        def task(review: Review) -> str:
+        def task(player: ReviewPlayer, progress: Progress) -> str:
             from beliefscope.core.ecg.review.annotations import write_annotations
 
-            write_annotations(review.findings, path)
+            write_annotations(player.findings(), path)
             return f"Saved {path.name} in {path.parent}"
 
-        self.worker.perform(task)
-
-    def export(self, folder: Path) -> None:
-        def task(review: Review) -> str:
-            from beliefscope.core.session.export import export
-
-            return save_run(self.controls, folder, self._source, partial(export, review.run))
-
-        self.worker.perform(task)
+        self.worker.work_on(task, saves=True)
 
     def shut_down(self) -> None:
-        self.form.save()
-        self.worker.stop()
+        self.form.stop()
         self.reader.stop()
 
     def _add_commands(self) -> None:
@@ -206,7 +206,7 @@ class ReviewTab(Tab):
         add(
             "Play",
             "Ctrl+R",
-            lambda: self.play_wanted.emit(focus.middle_s),
+            lambda: self.tab.wanted.emit(self.controls.restarted(), focus.middle_s),
             "Watch the filter at work from here",
             True,
             False,
@@ -244,29 +244,12 @@ class ReviewTab(Tab):
             (self.form, "Report"),
         ):
             self.side.addTab(widget, title)
+        if self.alarms:
+            self.side.addTab(self.alarms, "Live alarms")
         self.side.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setCentralWidget(self.panels)
         # A click anywhere takes the keys from a field.
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-
-    def _show(self, trends: Trends, whole: bool) -> None:
-        review = self.worker.review
-        self.focus.current = bool(
-            whole and review and trends.findings is review.findings and not review.stale
-        )
-        self.focus.show(trends)
-        self._allow_edits(whole)
-        if whole:
-            self.commands["Undo"].setEnabled(trends.findings.undoable > 0)
-            self.commands["Redo"].setEnabled(trends.findings.redoable > 0)
-        if self._prompting and self.focus.current:
-            self._prompt()
-
-    def _progress(self, task: str, done: float) -> None:
-        if not self.focus.current and (task or not self.worker.review):
-            self.status.show_progress(task, done)
-        elif self.status.busy:
-            self.status.show_progress("", 0)
 
     def _allow_edits(self, allowed: bool) -> None:
         for action in self._editing:
@@ -306,6 +289,5 @@ class ReviewTab(Tab):
         self.status.readings.setText(text)
 
     def _choose(self, title: str, suffix: str, save: Callable[[Path], None]) -> None:
-        name = f"{self._source.info.name}{suffix}"
-        if path := QFileDialog.getSaveFileName(self, title, name, f"{title} (*{suffix})")[0]:
-            save(Path(path if Path(path).suffix else path + suffix))
+        if path := self.choose_file(title, suffix):
+            save(path)
