@@ -31,7 +31,7 @@ class Disclosure(Canvas):
         self.focus = focus
         self.signal = ReadAhead(focus, self._draw)
         self._drawn: tuple[float, float] | None = None
-        self.plot = self.add_plot(Plot("", Axis("bottom", "s")))
+        self.plot = self.add_plot(Plot("", Axis("bottom", "s"), ground="paper"))
         self.ci.setContentsMargins(0, 8, MARGIN, 0)
         self.plot.note.set(HINT)
         self.trace = self.plot.add(Curve(opacity=0.75))

@@ -20,7 +20,7 @@ from beliefscope.core.ecg.review.families import MIXED
 from beliefscope.core.io.source import Source
 
 from .focus import Focus
-from .strips import LETTERS
+from .strips import LETTERS, chip_ink
 
 if TYPE_CHECKING:
     from beliefscope.core.ecg.review.families import Family
@@ -47,7 +47,7 @@ class Gallery(QScrollArea):
         self.canvas = Canvas()
         self.canvas.ci.setContentsMargins(0, 0, 0, 0)
         self.plot = self.canvas.add_plot(Plot(gutter=0, ground=None))
-        self.cards = self.plot.add(Bars("window"))
+        self.cards = self.plot.add(Bars("window", 0.55))
         self.curves = {state: self.plot.add(Curve(state, 0.6)) for state in range(-1, len(STATES))}
         self.names = self.plot.add(Texts(bold=True, chips=True, anchor=(0, 0), offset=(GAP, GAP)))
         self.counts = self.plot.add(Texts("text", anchor=(1, 0), offset=(-3 * GAP, GAP)))
@@ -63,6 +63,7 @@ class Gallery(QScrollArea):
         focus.found.connect(self._draw)
         focus.moved.connect(self._follow)
         self.setWidget(self.canvas)
+        self.setMinimumHeight(CARD_HEIGHT)
         self.setFrameShape(QScrollArea.Shape.NoFrame)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setAccessibleName("Shape families")
@@ -132,7 +133,8 @@ class Gallery(QScrollArea):
         left, top = self._corners(indices)
         self._frame(self.cards, indices)
         self._frame(self.outline, self._chosen)
-        self.names.set(left, top, list(map(_name, families)), [each.state for each in families])
+        inks = [chip_ink(each.state) for each in families]
+        self.names.set(left, top, [_name(each) for each in families], inks)
         self.counts.set(left + CARD_WIDTH, top, [f"{len(each.time_s):,}" for each in families])
         self._show_waves(families, left, top)
 

@@ -30,8 +30,8 @@ class Overview(Canvas):
         self.signal = ReadAhead(focus, self._draw)
         self._events: list[Events] = []  # for each of MARKS
         self.axis = TimeAxis(lambda *stretch: focus.wall.ticks(*stretch), 80)
-        self.rate = self.add_plot(Plot())
-        self.lanes = self.add_plot(Plot(bottom=self.axis))
+        self.rate = self.add_plot(Plot(ground="paper"))
+        self.lanes = self.add_plot(Plot(bottom=self.axis, ground="paper"))
         self.ci.setContentsMargins(0, 4, MARGIN, 0)
         self.ci.setSpacing(2)
         self.lanes.name_rows(LANES)

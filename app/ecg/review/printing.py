@@ -39,7 +39,9 @@ def stroke(painter: QPainter, x: np.ndarray, y: np.ndarray, pen: QPen) -> None:
 
 def fill(painter: QPainter, shade: QColor, *edges: Any) -> None:
     """Rectangles from their left, top, right and bottom edges, each an array or a number."""
-    painter.setPen(Qt.PenStyle.NoPen)
-    painter.setBrush(shade)
-    for left, top, right, bottom in np.rint(np.broadcast_arrays(*edges)).T.tolist():
-        painter.drawRect(QRectF(left, top, right - left, bottom - top))
+    left, top, right, bottom = np.rint(np.broadcast_arrays(*edges))
+    if len(left):
+        boxes = np.column_stack([left, top, right - left, bottom - top])
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(shade)
+        painter.drawRects([QRectF(*box) for box in boxes.tolist()])

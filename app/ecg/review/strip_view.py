@@ -20,7 +20,7 @@ from beliefscope.core.inference.matching import truth_at
 from .calipers import Calipers
 from .focus import Focus
 from .stretch import ReadAhead
-from .strips import LABELS, MM, beat_labels
+from .strips import LABELS, MM, beat_labels, chip_ink
 
 LEAD_PIXELS = 50  # the least height of a lead
 USUAL_PIXEL_S = 1 / (USUAL_SPEED * MM)
@@ -44,7 +44,7 @@ class BeatLabels:
         texts = np.array(beat_labels(beats))
         normal = beats.state == N
         self.normal.set(beats.time_s[normal], 0, texts[normal].tolist())
-        inks = beats.state[~normal].tolist()
+        inks = [chip_ink(state) for state in beats.state[~normal].tolist()]
         self.others.set(beats.time_s[~normal], 0, texts[~normal].tolist(), inks)
 
         timed = beats[np.isfinite(beats.interval_s)]

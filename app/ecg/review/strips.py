@@ -8,7 +8,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPen
 
 from beliefscope.app.ecg.paper import level, rule
-from beliefscope.app.plots.theme import ON_STATE, Theme, colour, state_colour
+from beliefscope.app.plots.theme import ON_STATE, Ink, Theme, colour, state_colour
 from beliefscope.core.ecg.classes import STATES, N
 from beliefscope.core.ecg.review.beats import Beats
 
@@ -23,6 +23,11 @@ DOTS = 8  # that a printer has to a unit
 GAINS = (20, 10, 5, 2.5, 1.25)  # mm/mV
 LETTERS = (*STATES, "X")
 DOUBTFUL = 0.2  # the probability that a label is wrong
+
+
+def chip_ink(state: int) -> Ink:
+    """Named, the grey of artefact gets a text that stands out from it in either theme."""
+    return state if state >= 0 else "muted"
 
 
 def beat_labels(beats: Beats) -> list[str]:
