@@ -7,7 +7,7 @@ import numpy as np
 from beliefscope.core.structures.record import Channel, Parameter
 from beliefscope.core.structures.scene import REACH, Scene
 
-from .traces import FORECAST, Lane, verdict
+from .traces import FORECAST, Lane, score_note
 
 SHOWN = {"m": ("mm", 1e3), "m/s": ("mm/s", 1e3), "m/s2": ("m/s²", 1.0)}
 KINDS = {"m": "Displacement", "m/s": "Velocity", "m/s2": "Acceleration"}
@@ -30,7 +30,7 @@ def motion_lanes(scene: Scene, inputs: tuple[Channel, ...], channel: int) -> lis
             mean, deviation, truth = (
                 scale * x[:, column] for x in (rows.mean, rows.deviation, rows.truth)
             )
-            title, note = KINDS.get(output.unit, "Response"), verdict(mean, deviation, truth)
+            title, note = KINDS.get(output.unit, "Response"), score_note(mean, deviation, truth)
             measured = scale * rows.measured[:, channel] if column == channel else None
             title += ", hidden" if measured is None else f": {title_of(name)}"
             lanes.append(Lane(title, unit, rows.time_s, truth, mean, deviation, measured, note))
@@ -46,7 +46,13 @@ def motion_lanes(scene: Scene, inputs: tuple[Channel, ...], channel: int) -> lis
     )
     title = "Forecast from the cursor, without the sensors"
     fan = Lane(
-        title, sensed.unit, ahead.time_s, truth, forecast[0], forecast[1], note=verdict(*forecast)
+        title,
+        sensed.unit,
+        ahead.time_s,
+        truth,
+        forecast[0],
+        forecast[1],
+        note=score_note(*forecast),
     )
     return [*lanes, fan._replace(shade=FORECAST)]
 

@@ -7,6 +7,7 @@ from beliefscope.app.plots.items import Curve, Dots, joined
 from beliefscope.app.plots.panel import Panel
 from beliefscope.app.plots.text import Texts
 from beliefscope.app.plots.theme import STATE_COLOURS
+from beliefscope.core.structures.methods import METHODS
 from beliefscope.core.structures.scene import Scene
 from beliefscope.core.structures.setup import JOINTS, MEMBERS, SENSOR_JOINTS
 
@@ -109,7 +110,7 @@ class Spectra(Panel):
         self.modes.set(np.repeat(scene.modes_hz, 3), np.tile([0, 1, np.nan], len(scene.modes_hz)))
 
         peaks = amplitudes.max(axis=1, initial=1e-30)
-        order = np.argsort(-peaks) if scene.method == "dmm" else np.arange(len(peaks))
+        order = np.arange(len(peaks)) if METHODS[scene.method].modal else np.argsort(-peaks)
         order = order[: min(len(scene.modes_hz), len(self.curves))]
         for curve, index in zip(self.curves, order, strict=False):
             curve.set(hz, (amplitudes[index] / peaks[index]) ** 2)

@@ -13,6 +13,7 @@ from beliefscope.app.plots.timeaxis import TimeAxis, TimeLink
 from beliefscope.core.inference.tables import Flag
 from beliefscope.core.spans import runs_of
 from beliefscope.core.structures.scene import REACH, Scene
+from beliefscope.core.structures.scores import coverage, nrmse
 
 GUTTER = 52  # pixels
 DOT = 2
@@ -34,13 +35,12 @@ class Lane(NamedTuple):
     shade: int = ESTIMATE
 
 
-def verdict(mean: np.ndarray, deviation: np.ndarray, truth: np.ndarray) -> str:
-    if not (known := np.isfinite(truth + mean)).any() or not truth[known].any():
+def score_note(mean: np.ndarray, deviation: np.ndarray, truth: np.ndarray) -> str:
+    error = nrmse(mean[:, None], truth[:, None])
+    if np.isnan(error):
         return "no truth to compare with"
-    error = (mean - truth)[known]
-    share = np.sqrt(np.mean(error**2) / np.mean(truth[known] ** 2))
-    held = np.mean(np.abs(error) <= REACH * deviation[known])
-    return f"error {percent(share, 0)} of the RMS; the band holds {percent(held, 0)}"
+    held = coverage(mean, deviation, truth)
+    return f"error {percent(error, 0)} of the RMS; the band holds {percent(held, 0)}"
 
 
 class LanePlot(Plot):

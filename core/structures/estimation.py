@@ -38,7 +38,7 @@ class Flagger:
         lately, self._memory = lfilter([MEMORY], [1, MEMORY - 1], squares, 0, self._memory)
         far = 2 * np.sum(present & (lately > MOST_RESIDUAL**2), axis=1) > present.sum(axis=1)
         flags = np.where(
-            far | lost | (moments.doubt[:, 0] > MOST_DOUBT), Flag.UNFAMILIAR, Flag.NONE
+            far | lost | (moments.inflation[:, 0] > MOST_DOUBT), Flag.UNFAMILIAR, Flag.NONE
         )
         blind = np.isnan(inputs).any(axis=1) | ~present.any(axis=1)
         return np.where(blind, Flag.ARTEFACT, flags).astype(np.int8)

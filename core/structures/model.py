@@ -16,6 +16,7 @@ from .filters.dynamics import Size
 from .filters.ekf import NeuralEkf
 from .filters.examples import Moments
 from .filters.markov import NEURAL_STATES, DeepMarkov
+from .methods import method_named
 from .record import KIND, QUANTITIES, SHIPPED, UNITS, Channel, Parameter
 from .scene import Output
 from .sensors import Sensors
@@ -25,7 +26,7 @@ TASKS = ("smoothed", "causal", "forecast")  # each has its own calibration
 
 
 def new_filter(method: str, size: Size) -> Filter:
-    return DeepMarkov(size) if method.endswith("dmm") else NeuralEkf(size)
+    return DeepMarkov(size) if method_named(method).markov else NeuralEkf(size)
 
 
 @dataclass(eq=False)
@@ -33,7 +34,7 @@ class StructureModel(Saveable):
     sensors: Sensors
     parameters: tuple[Parameter, ...]
     filters: dict[str, Filter]  # by method; the first is the default
-    # By method, (TASKS, [factor, floor], outputs): a variance becomes factor x it + floor x doubt.
+    # By method, (TASKS, [factor, floor], outputs). A variance v becomes factor v + floor inflation.
     calibration: dict[str, np.ndarray] = field(default_factory=dict)
     training: dict[str, Any] = field(default_factory=dict)
 
@@ -75,7 +76,7 @@ class StructureModel(Saveable):
         factor, floor = (
             self.calibration[method][TASKS.index(task)] if method in self.calibration else (1, 0)
         )
-        return means, np.sqrt(factor * variances.clip(0) + floor * moments.doubt)
+        return means, np.sqrt(factor * variances.clip(0) + floor * moments.inflation)
 
     @classmethod
     def load(cls, path: str | PathLike[str] | None = None) -> "StructureModel":

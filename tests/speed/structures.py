@@ -9,7 +9,8 @@ import time
 import numpy as np
 
 from beliefscope.core import StructureModel, estimate_structure
-from beliefscope.core.structures.filters.kalman import Belief, System, filtered, filtered_batch
+from beliefscope.core.structures.filters.kalman import Belief, filtered, filtered_batch
+from beliefscope.core.structures.filters.statespace import System
 from beliefscope.core.structures.filters.transition import Network
 from beliefscope.core.structures.simulate import shaking
 from beliefscope.core.structures.simulate.rig import shake

@@ -21,28 +21,40 @@ from beliefscope.core.machine import cores
 from beliefscope.core.progress import Progress
 
 from .dynamics import Dynamics, Size
-from .examples import SHORTEST_HORIZON, Example, Moments, cut, horizon_at, misfit
-from .kalman import Belief, System, Track, filtered, filtered_batch, smoothed
+from .examples import LEAST_VARIANCE, SHORTEST_HORIZON, Example, Moments, cut, horizon_at, misfit
+from .kalman import Belief, Track, filtered, filtered_batch
+from .smoother import smoothed
+from .statespace import System
 
-STRETCHES, STRETCH, REPLAYED = 16, 400, 400  # smoothed in a round; their length; samples of each
-ROUND, RATE, LEAST_VARIANCE = 20, 6e-3, 1e-9  # the first is in steps of the optimiser
-ADAPTATION, DRIFT = 0.01, 1e-7  # the second is the variance of a parameter's step
-FIRST_DOUBT = 1e3  # while the parameters are unknown, so is much else
-SETTLING, SETTLING_VARIANCES = 300, (0.05, 0.01)  # samples; the parameters', after each pass
+ROUND = 20  # steps of the optimiser
+STRETCHES = 16  # smoothed in a round
+STRETCH = 400  # samples in each
+REPLAYED = 400  # samples of each that a step replays
+LEARNING_RATE = 6e-3
+NOISE_STEP = 0.6  # the share of the way, in logarithms, that a round moves the noises
+SPREAD_STEP = 0.3  # and that it moves the prior's covariance
+ADAPTATION_RATE = 0.01
+DRIFT = 1e-7  # the variance of a parameter's step
+UNIFORM_VARIANCE = 1 / 3  # of a parameter that is anywhere from -1 to 1
+FIRST_INFLATION = 1e3  # while the parameters are unknown, so is much else
+SETTLING = 300  # samples
+SETTLING_VARIANCES = 0.05, 0.01  # of the parameters, after each pass over those
 
 
 def _moments(track: Track) -> Moments:
-    return Moments(track.means, track.variances, track.doubt)
+    return Moments(track.means, track.variances, track.inflation)
 
 
 class NeuralEkf(nn.Module):
     """With no springs and no units, it is a linear Kalman filter."""
 
-    window, block = 4096, 1  # samples that it smooths at once, and that it takes live
+    window = 4096  # samples that it smooths at once
+    block = 1  # and that it takes live
 
     def __init__(self, size: Size) -> None:
         super().__init__()
-        self.size, self.dynamics = size, Dynamics(size)
+        self.size = size
+        self.dynamics = Dynamics(size)
         self.process = nn.Buffer(torch.full([size.states], 1e-3).double())
         self.sensors = nn.Buffer(torch.full([len(size.orders)], 1e-2).double())
         self.spread = nn.Buffer(torch.eye(size.states).double() / 2)  # the states' covariance
@@ -51,27 +63,29 @@ class NeuralEkf(nn.Module):
     def system(self) -> System:
         process = np.append(self.process.numpy(), [DRIFT] * self.size.parameters)
         system = self.dynamics.system(process, self.sensors.numpy())
-        return system._replace(adaptation=ADAPTATION)
+        return system._replace(adaptation_rate=ADAPTATION_RATE)
 
     def prior(self, system: System) -> Belief:
         free = system.powers.shape[1]
-        covariance = block_diag(self.spread.numpy(), np.eye(free) / 3)
+        covariance = block_diag(self.spread.numpy(), UNIFORM_VARIANCE * np.eye(free))
         belief = Belief.of(system, np.zeros(len(covariance)), covariance)
-        belief.doubt[:] = FIRST_DOUBT if free else 1
+        belief.inflation[:] = FIRST_INFLATION if free else 1
         return belief
 
     def settled(self, system: System, inputs: np.ndarray, measured: np.ndarray) -> Belief:
         """A prior for smoothing, whose parameters and noises have been found from the start."""
-        belief, n = self.prior(system), self.size.states
+        belief = self.prior(system)
+        measured = measured[:SETTLING]
         for variance in SETTLING_VARIANCES:
-            searching = belief.doubt[0] == FIRST_DOUBT  # what it learns of the noises is then void
-            track = filtered(
-                system, belief, inputs[: min(len(measured), SETTLING)], measured[:SETTLING]
-            )
-            belief.mean[:n], belief.doubt[:] = 0, 1 if searching else np.median(track.doubt)
+            searching = belief.inflation[0] == FIRST_INFLATION
+            track = filtered(system, belief, inputs[: len(measured)], measured)
+            belief.mean[: self.size.states] = 0
             belief.covariance[:] = block_diag(self.spread, variance * np.eye(self.size.parameters))
-            if searching:
-                belief.sensors[:] = system.sensors
+            if searching:  # what it has learned of the noises is void
+                belief.inflation[:] = 1
+                belief.measurement_noise[:] = system.measurement_noise
+            else:
+                belief.inflation[:] = np.median(track.inflation)
         return belief
 
     def step(
@@ -84,9 +98,8 @@ class NeuralEkf(nn.Module):
 
     def follow(self, inputs: Sequence[np.ndarray], measured: Sequence[np.ndarray]) -> list[Moments]:
         """Each of several records causally, from the prior."""
-        return [
-            *map(_moments, filtered_batch(self.system, self.prior(self.system), inputs, measured))
-        ]
+        tracks = filtered_batch(self.system, self.prior(self.system), inputs, measured)
+        return [_moments(track) for track in tracks]
 
     def forecast(self, belief: Belief | None, inputs: np.ndarray) -> Moments:
         return self.step(belief, inputs, np.full((len(inputs), len(self.sensors)), np.nan))[1]
@@ -106,51 +119,55 @@ class NeuralEkf(nn.Module):
         self, examples: Sequence[Example], steps: int, seed: int, task: str, progress: Progress
     ) -> None:
         """With no steps, only the noises are learned."""
-        rng, taken = np.random.default_rng(seed), iter(range(steps))
-        length, batch = min(STRETCH, max(len(each.inputs) for each in examples)), list[Tensor]()
+        rng = np.random.default_rng(seed)
+        taken = iter(range(steps))
+        length = min(STRETCH, max(len(each.inputs) for each in examples))
+        batch: list[Tensor] = []
 
         def backward() -> Tensor:
-            if (step := next(taken)) % ROUND == 0:
-                batch[:] = stretches = cut(examples, STRETCHES, length, rng)
-                batch.append(self._smooth(*stretches))
+            step = next(taken)
+            if step % ROUND == 0:
+                stretches = cut(examples, STRETCHES, length, rng)
+                batch[:] = *stretches, self._smooth(*stretches)
             loss = self._replay(horizon_at(step / steps, length // 2), rng, *batch)
             loss.backward()
             return loss
 
-        optimise(self.dynamics, backward, steps, task, progress, RATE, decay=0)
+        optimise(self.dynamics, backward, steps, task, progress, LEARNING_RATE, decay=0)
         for _ in range(5 if steps else 20):
             progress(task, 1)
             self._smooth(*cut(examples, 4 * STRETCHES, length, rng))
 
     def _smooth(self, inputs: Tensor, measured: Tensor, parameters: Tensor) -> Tensor:
         """The smoothed states, at the parameters that are known in training."""
-        process, sensors, tracks, scores = self.process.numpy(), self.sensors.numpy(), [], []
+        process = self.process.numpy()
+        sensors = self.sensors.numpy()
+        tracks = []
+        scores = []
         for u, y, known in zip(inputs.numpy(), measured.numpy(), parameters, strict=True):
             system = self.dynamics.system(process, sensors, known[None])
-            system = system._replace(reads=system.reads[:, : len(sensors)].copy())
+            system = system._replace(readout=system.readout[:, : len(sensors)].copy())
             track, score = smoothed(system, self.prior(system), u, y)
             tracks.append(track)
             scores.append(score)
-        # At the likeliest variances pull equals push. Their ratio gets there far sooner than EM.
-        pull, push = np.sum(scores, axis=0) + LEAST_VARIANCE
-        variances = np.append(process, sensors) * (pull / push).clip(0.1, 10) ** 0.6
+        # These are equal at the likeliest variances. Their ratio gets there far sooner than EM.
+        observed, expected = np.sum(scores, axis=0) + LEAST_VARIANCE
+        variances = np.append(process, sensors) * (observed / expected).clip(0.1, 10) ** NOISE_STEP
         process[:], sensors[:] = np.split(variances.clip(LEAST_VARIANCE, 1), [len(process)])
         states = torch.from_numpy(np.array([track.states for track in tracks]))
         flat = states.flatten(0, 1)
-        self.spread.lerp_(flat.T @ flat / len(flat), 0.3)
+        self.spread.lerp_(flat.T @ flat / len(flat), SPREAD_STEP)
         return states.float()
 
     def _replay(self, horizon: int, rng: np.random.Generator, *batch: Tensor) -> Tensor:
         inputs, measured, parameters, states = batch
         shape = len(inputs), max(REPLAYED // max(horizon, 50), 1)
         first = torch.from_numpy(rng.integers(SHORTEST_HORIZON, inputs.shape[1] - horizon, shape))
-        each, rows = (
-            torch.arange(len(inputs))[:, None, None],
-            first[..., None] + torch.arange(horizon),
-        )
-        moves, reads = self.dynamics.matrices(parameters)
-        path = self.dynamics.roll_out(moves, states[each[..., 0], first], inputs[each, rows])
-        predicted = path.flatten(1, 2) @ reads[:, : measured.shape[-1]].mT
-        # No accelerometer feels a constant lean, so none is allowed.
-        lean = (reads[:, -self.size.modes :] @ path.mean(dim=(1, 2))[..., None]).mean(dim=0)
-        return misfit(predicted, measured[each, rows].flatten(1, 2)) + lean.square().sum()
+        each = torch.arange(len(inputs))[:, None, None]
+        rows = first[..., None] + torch.arange(horizon)
+        transition, readout = self.dynamics.matrices(parameters)
+        path = self.dynamics.roll_out(transition, states[each[..., 0], first], inputs[each, rows])
+        predicted = path.flatten(1, 2) @ readout[:, : measured.shape[-1]].mT
+        # No accelerometer feels a constant displacement, so none is allowed.
+        offset = (readout[:, -self.size.modes :] @ path.mean(dim=(1, 2))[..., None]).mean(dim=0)
+        return misfit(predicted, measured[each, rows].flatten(1, 2)) + offset.square().sum()

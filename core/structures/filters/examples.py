@@ -7,7 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-SHORTEST_HORIZON, GROWING_SHARE = 10, 0.3  # it reaches its full length at this share of training
+SHORTEST_HORIZON = 10  # samples
+GROWING_SHARE = 0.3  # the horizon reaches its full length at this share of training
+LEAST_VARIANCE = 1e-9
 
 
 class Example(NamedTuple):
@@ -21,7 +23,7 @@ class Moments(NamedTuple):
 
     means: np.ndarray
     variances: np.ndarray
-    doubt: np.ndarray  # (..., T, 1) its process noise, as a multiple of that in training
+    inflation: np.ndarray  # (..., T, 1) its process noise, as a multiple of that in training
 
 
 def cut(
@@ -30,12 +32,11 @@ def cut(
     """Random stretches: their inputs, measurements and parameters."""
     room = np.array([max(len(each.inputs) - length + 1, 0) for each in examples])
     chosen = rng.choice(len(examples), count, p=room / room.sum())
-    stretches = [
-        (u[start : start + length], y[start : start + length], parameters)
-        for (u, y, parameters), start in zip(
-            (examples[i] for i in chosen), rng.integers(room[chosen]), strict=True
-        )
-    ]
+    stretches = []
+    for index, start in zip(chosen, rng.integers(room[chosen]), strict=True):
+        inputs, measured, known = examples[index]
+        rows = slice(start, start + length)
+        stretches.append((inputs[rows], measured[rows], known))
     u, y, parameters = (torch.from_numpy(np.array(x)).float() for x in zip(*stretches, strict=True))
     return u, y, parameters
 
@@ -43,8 +44,9 @@ def cut(
 def misfit(predicted: Tensor, measured: Tensor) -> Tensor:
     """The Gaussian log loss, with each channel's variance at its best value."""
     errors = torch.where(measured.isfinite(), predicted - measured.nan_to_num(), 0)
-    return (errors.square().flatten(0, -2).mean(dim=0) + 1e-9).log().mean()
+    return (errors.square().flatten(0, -2).mean(dim=0) + LEAST_VARIANCE).log().mean()
 
 
 def horizon_at(done: float, longest: int) -> int:
-    return round(SHORTEST_HORIZON * (longest / SHORTEST_HORIZON) ** min(done / GROWING_SHARE, 1))
+    grown = min(done / GROWING_SHARE, 1)
+    return round(SHORTEST_HORIZON * (longest / SHORTEST_HORIZON) ** grown)

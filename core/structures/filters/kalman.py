@@ -1,10 +1,11 @@
-"""The extended Kalman filter and the RTS smoother, compiled.
+"""The extended Kalman filter, compiled. statespace.py has the model and the sizes N, n, p and M.
 
-The state is [the structure's n states, its p parameters]. Parameters take a random walk. Readouts
-are linear in [states, inputs, 1], and the first M of them are the sensors.
+The letters are Särkkä's: the state's mean m and covariance P, the Jacobians F of f and H of h, the
+innovation v, its variance S, and the gain K. Each sample has an update and then a prediction.
 
-Channels are taken one at a time, which is exact since their noises are independent. So nothing is
-inverted, no jitter is added, and a missing sample (NaN) is simply left out.
+The update takes one sensor at a time, which is exact since R is diagonal. So S is a number, nothing
+is inverted, no jitter is added, and a missing measurement (NaN) is simply left out. A missing input
+is taken as noise with mean 0 and variance 1, since inputs are standardised.
 """
 
 from collections.abc import Iterable
@@ -16,75 +17,74 @@ import numpy as np
 from beliefscope.core.jit import jit
 from beliefscope.core.machine import cores
 
-from .transition import Network, add_product, complete, linearise, trace_size
+from .linalg import add_outer, add_product, add_scaled, copy_into, dot, symmetrise, transpose_into
+from .statespace import FARTHEST, Expansion, System, evaluate, expand, is_near
+from .transition import complete, linearise, trace_size
 
-GRID = 32  # the matrices are linearised in the parameters at the nearest multiple of 1 / GRID
-FARTHEST = 1.25  # parameters are trained from -1 to 1, and a polynomial soon goes wild outside
-OUTLIER = 25.0  # while the noise adapts, a squared surprise counts for at most this
-QUIETEST = 0.25  # and a sensor's variance stays above this share of what it was in training
-DOUBT_PACE, LEAST_DOUBT, MOST_DOUBT = 20.0, 0.3, 1e4
-BLOCK = 256  # steps between the smoother's checkpoints
-
-
-class System(NamedTuple):
-    """Both matrices are polynomials in the parameters, with one coefficient for each term."""
-
-    moves: np.ndarray  # (terms, n + H, n + inputs + 1): the transition's matrix
-    reads: np.ndarray  # (terms, readouts, n + inputs + 1)
-    powers: np.ndarray  # (terms, p)
-    network: Network
-    process: np.ndarray  # (n + p,) variances
-    sensors: np.ndarray  # (M,) variances
-    adaptation: float = 0.0  # how much of each sensor's variance is learned anew at each step
+# Limits on the adaptation of Q and R.
+OUTLIER = 25.0  # the most that v^2 / S counts for
+LEAST_SHARE = 0.1  # of S that R is taken to explain
+LEAST_NOISE = 0.25  # R stays above this share of what it was in training
+INFLATION_RATE = 20.0  # as a multiple of the system's adaptation rate
+LEAST_INFLATION = 0.3
+MOST_INFLATION = 1e4
 
 
 class Belief(NamedTuple):
     """Before a sample is seen. The filter moves it on in place."""
 
-    mean: np.ndarray
-    covariance: np.ndarray
-    sensors: np.ndarray  # their variances, as adapted so far
-    doubt: np.ndarray  # (1,) the factor on the process noise, likewise
-    surprises: np.ndarray  # the last
+    mean: np.ndarray  # (N,) m
+    covariance: np.ndarray  # (N, N) P
+    measurement_noise: np.ndarray  # (M,) R, as adapted so far
+    inflation: np.ndarray  # (1,) the factor on Q, likewise
+    innovations: np.ndarray  # (M,) the last sample's v / sqrt(S)
 
     @classmethod
     def of(cls, system: System, mean: np.ndarray, covariance: np.ndarray) -> "Belief":
-        return cls(mean, covariance, system.sensors, np.ones(1), 0 * system.sensors).copy()
+        noise = system.measurement_noise
+        return cls(mean, covariance, noise, np.ones(1), np.zeros_like(noise)).copy()
 
     def copy(self) -> "Belief":
         return Belief(*(part.copy() for part in self))
 
 
 class Track(NamedTuple):
-    states: np.ndarray  # (T, n + p)
-    means: np.ndarray  # (T, readouts + p): the parameters follow the readouts
-    variances: np.ndarray
-    surprises: np.ndarray  # (T, M) innovations over their deviations; NaN where missing
-    doubt: np.ndarray  # (T, 1)
+    """A row for each sample. Its outputs are the readouts and then the parameters."""
+
+    states: np.ndarray  # (T, N) m
+    means: np.ndarray  # (T, outputs)
+    variances: np.ndarray  # (T, outputs)
+    innovations: np.ndarray  # (T, M) v / sqrt(S); NaN where missing
+    inflation: np.ndarray  # (T, 1)
+
+    @classmethod
+    def empty(cls, system: System, steps: int) -> "Track":
+        states, sensors, outputs = _sizes(system)
+        widths = states, outputs, outputs, sensors, 1
+        return cls(*(np.empty((steps, width)) for width in widths))
 
 
-class Score(NamedTuple):
-    """For each process variance and then each sensor's: d log likelihood = (pull - push) / 2."""
-
-    pull: np.ndarray
-    push: np.ndarray
-
-
-class _Tape(NamedTuple):
+class History(NamedTuple):
     """What the smoother needs of each step. With one row, each step writes over the last."""
 
-    means: np.ndarray  # filtered, as are the covariances
-    covariances: np.ndarray
-    readouts: np.ndarray  # their Jacobians
-    transitions: np.ndarray
-    gains: np.ndarray  # (T, M, n + p)
-    precisions: np.ndarray  # (T, M) of the innovations; 0 where missing
+    covariances: np.ndarray  # (T, N, N) P after the update
+    output_jacobians: np.ndarray  # (T, outputs, N) H
+    transition_jacobians: np.ndarray  # (T, N, N) F
+    gains: np.ndarray  # (T, M, N) K
+    precisions: np.ndarray  # (T, M) 1 / S; 0 where missing
+
+    @classmethod
+    def empty(cls, system: System, steps: int) -> "History":
+        states, sensors, outputs = _sizes(system)
+        square = states, states
+        shapes = square, (outputs, states), square, (sensors, states), (sensors,)
+        return cls(*(np.zeros((steps, *shape)) for shape in shapes))
 
 
 def filtered(system: System, belief: Belief, inputs: np.ndarray, measured: np.ndarray) -> Track:
     """Each row from the samples up to it. With no measurements this is a forecast."""
-    track = _track(system, len(inputs))
-    _forward(system, belief, _plain(inputs), _plain(measured), track, _tape(system, 1))
+    track = Track.empty(system, len(inputs))
+    run_filter(system, belief, inputs, measured, track, History.empty(system, 1))
     return track
 
 
@@ -96,255 +96,181 @@ def filtered_batch(
         return list(pool.map(lambda u, y: filtered(system, prior.copy(), u, y), inputs, measured))
 
 
-def smoothed(
-    system: System, belief: Belief, inputs: np.ndarray, measured: np.ndarray
-) -> tuple[Track, Score]:
-    """Each row from all the samples. Blocks are filtered again on the way back, to spare memory."""
-    inputs, measured = _plain(inputs), _plain(measured)
-    size, blocks = len(belief.mean), [slice(t, t + BLOCK) for t in range(0, len(inputs), BLOCK)]
-    track, tape = _track(system, len(inputs)), _tape(system, min(len(inputs), BLOCK))
-    checkpoints = [belief.copy()]
-    for rows in blocks[:-1]:
-        checkpoints.append(checkpoints[-1].copy())
-        filtered(system, checkpoints[-1], inputs[rows], measured[rows])
-    score = Score(*np.zeros((2, size + len(system.sensors))))
-    adjoint = np.zeros(size), np.zeros((size, size))
-    for rows in reversed(blocks):
-        part = Track(*(column[rows] for column in track))
-        _forward(system, checkpoints.pop(), inputs[rows], measured[rows], part, tape)
-        _backward(tape, part, *adjoint, score)
-    return track, score
-
-
-def _plain(array: np.ndarray) -> np.ndarray:
-    """Of one type, so that the kernels are compiled once."""
-    return np.require(array, float, ["C", "W"])
-
-
-def _track(system: System, steps: int) -> Track:
-    outputs = system.reads.shape[1] + system.powers.shape[1]
-    widths = len(system.process), outputs, outputs, len(system.sensors), 1
-    return Track(*(np.empty((steps, width)) for width in widths))
-
-
-def _tape(system: System, steps: int) -> _Tape:
-    n, m = len(system.process), len(system.sensors)
-    outputs = system.reads.shape[1] + system.powers.shape[1]
-    shapes = (n,), (n, n), (outputs, n), (n, n), (m, n), (m,)
-    return _Tape(*(np.zeros((steps, *shape)) for shape in shapes))
-
-
-@jit
-def _forward(
+def run_filter(
     system: System,
     belief: Belief,
     inputs: np.ndarray,
     measured: np.ndarray,
     track: Track,
-    tape: _Tape,
+    history: History,
 ) -> None:
-    mean, covariance = belief.mean, belief.covariance
-    network, size, free = system.network, len(mean), system.powers.shape[1]
-    n, readouts = size - free, system.reads.shape[1]
-    s, anchor, offset = np.ones(system.moves.shape[2]), np.zeros(free), np.zeros(free)
-    trace, change, product = np.empty(trace_size(network)), np.empty(size), np.empty((size, size))
-    moves, reads = system.moves, system.reads
-    rows, sensing = np.zeros((moves.shape[1], size)), np.zeros((readouts + free, size))
-    y, spread = np.empty(len(rows)), np.empty_like(sensing)
-    work, turned = np.empty((3, *network.out.shape)), np.empty_like(product)
-    for i in range(free):
-        sensing[readouts + i, n + i] = 1
-    for t in range(len(inputs)):
-        slot = t % len(tape.means)
-        moved = t == 0
-        for i in range(free):
-            nearest = np.rint(mean[n + i] * GRID) / GRID
-            moved |= nearest != anchor[i]
-            anchor[i], offset[i] = nearest, mean[n + i] - nearest
-        if moved:
-            moves, reads = (
-                _near(system.moves, system.powers, anchor),
-                _near(system.reads, system.powers, anchor),
-            )
-            rows[:, :n], sensing[:readouts, :n] = moves[0, :, :n], reads[0, :, :n]
-        _copy(mean[:n], s)
-        for i in range(inputs.shape[1]):
-            s[n + i] = 0.0 if np.isnan(inputs[t, i]) else inputs[t, i]
-        values = track.means[t]
-        _evaluate(reads, s, offset, values[:readouts], sensing)
-        _copy(mean[n:], values[readouts:])
+    """Fill in the track and the history from (T, inputs) and (T, M) samples."""
+    u = np.require(inputs, float, ["C", "W"])  # of one type, so that it is compiled once
+    y = np.require(measured, float, ["C", "W"])
+    _filter(system, belief, u, y, track, history)
 
-        change[:] = 0
-        for c in range(measured.shape[1]):
-            track.surprises[t, c], tape.precisions[slot, c] = np.nan, 0
-            if np.isfinite(measured[t, c]):
-                unknown = 0.0  # a missing input has a variance of 1, since inputs are standardised
-                for i in range(inputs.shape[1]):
-                    unknown += np.isnan(inputs[t, i]) * reads[0, c, n + i] ** 2
-                gain, error = tape.gains[slot, c], measured[t, c] - values[c]
-                gain[:] = 0
-                add_product(covariance, sensing[c], gain)
-                error -= _dot(sensing[c], change)
-                variance = belief.sensors[c] + unknown + _dot(sensing[c], gain)
-                if system.adaptation:
-                    variance = max(variance, error * error / OUTLIER)
-                    excess = error * error / variance - 1
-                    share = max(belief.sensors[c] / variance, 0.1)
-                    adapted = belief.sensors[c] * (1 + system.adaptation * share * excess)
-                    belief.sensors[c] = max(adapted, QUIETEST * system.sensors[c])
-                precision = 1 / variance
-                _add_outer(covariance, -precision, gain, gain)
-                for i in range(size):
-                    gain[i] *= precision
-                    change[i] += gain[i] * error
-                track.surprises[t, c] = error * np.sqrt(precision)
-                tape.precisions[slot, c] = precision
-        if system.adaptation and tape.precisions[slot].any():
-            _adapt(system, belief, track.surprises[t])
-        track.doubt[t, 0] = belief.doubt[0]
-        np.dot(sensing, covariance, spread)
-        for r in range(len(sensing)):
-            values[r] += _dot(sensing[r], change)
-            track.variances[t, r] = _dot(sensing[r], spread[r])
-        for i in range(size):
-            mean[i] += change[i]
-            track.states[t, i] = mean[i]
-        if len(inputs) <= len(tape.means):
-            _copy(covariance.ravel(), tape.covariances[slot].ravel())
-            _copy(sensing.ravel(), tape.readouts[slot].ravel())
 
-        for i in range(n, size):
-            mean[i] = min(max(mean[i], -FARTHEST), FARTHEST)
-            offset[i - n] = mean[i] - anchor[i - n]
-        _copy(mean[:n], s)
-        _evaluate(moves, s, offset, y, rows)
-        complete(network, y, s[:n], trace)
-        _copy(y[:n], mean)
-        jacobian = tape.transitions[slot]
-        linearise(network, rows, trace, jacobian, work)
-        for i in range(n, size):
-            jacobian[i, i] = 1
-        np.dot(jacobian, covariance, product)
-        for i in range(size):  # small products are quickest when neither factor is transposed
-            for j in range(size):
-                turned[i, j] = product[j, i]
-        np.dot(jacobian, turned, covariance)
-        for i in range(inputs.shape[1]):
-            if np.isnan(inputs[t, i]):
-                change[:], change[:n] = 0, moves[0, :n, n + i]
-                _add_outer(covariance, 1.0, change, change)
-        for i in range(size):
-            covariance[i, i] += belief.doubt[0] * system.process[i]
-        _mirror(covariance)
+def _sizes(system: System) -> tuple[int, int, int]:
+    """How many states, sensors and outputs it has."""
+    outputs = system.readout.shape[1] + system.powers.shape[1]
+    return len(system.process_noise), len(system.measurement_noise), outputs
 
 
 @jit
-def _adapt(system: System, belief: Belief, surprises: np.ndarray) -> None:
-    """Noise in a sensor makes surprises large. Error in the model makes them last."""
-    lasting = 0.0
-    for c in range(len(surprises)):
-        if np.isfinite(surprises[c] + belief.surprises[c]):
-            lasting += surprises[c] * belief.surprises[c] / len(surprises)
-        belief.surprises[c] = surprises[c]
-    doubt = belief.doubt[0] ** (1 - system.adaptation) * np.exp(
-        DOUBT_PACE * system.adaptation * lasting
-    )
-    belief.doubt[0] = min(max(doubt, LEAST_DOUBT), MOST_DOUBT)
-
-
-@jit
-def _backward(tape: _Tape, track: Track, pull: np.ndarray, push: np.ndarray, score: Score) -> None:
-    """RTS in Bryson and Frazier's form, which inverts nothing. With r = `pull` and N = `push`:
-
-    smoothed mean = m + P F' r,        smoothed covariance = P - P F' N F P
-    """
-    size, product = len(pull), np.empty_like(push)
-    for t in range(len(track.states) - 1, -1, -1):
-        for i in range(size):
-            score.pull[i] += pull[i] ** 2
-            score.push[i] += push[i, i]
-        jacobian, sensing = tape.transitions[t], tape.readouts[t]
-        _copy(pull @ jacobian, pull)
-        np.dot(push, jacobian, product)
-        np.dot(jacobian.T, product, push)
-        _mirror(push)
-        spread, moved = sensing @ tape.covariances[t], tape.covariances[t] @ pull
-        shrunk = spread @ push
-        for i in range(size):
-            track.states[t, i] += moved[i]
-        for r in range(len(sensing)):
-            track.means[t, r] += _dot(spread[r], pull)
-            track.variances[t, r] -= _dot(shrunk[r], spread[r])
-        for c in range(track.surprises.shape[1] - 1, -1, -1):
-            precision = tape.precisions[t, c]
-            if precision == 0:
-                continue
-            gain = tape.gains[t, c]
-            error = track.surprises[t, c] * np.sqrt(precision) - _dot(gain, pull)
-            passed = push @ gain
-            weight = precision + _dot(gain, passed)
-            score.pull[size + c] += error * error
-            score.push[size + c] += weight
-            for i in range(size):
-                pull[i] += error * sensing[c, i]
-                passed[i] -= weight / 2 * sensing[c, i]
-            _add_outer(push, -1.0, sensing[c], passed)
-            _add_outer(push, -1.0, passed, sensing[c])
-
-
-@jit
-def _near(coefficients: np.ndarray, powers: np.ndarray, anchor: np.ndarray) -> np.ndarray:
-    """A polynomial's value at `anchor`, followed by its derivative by each parameter."""
-    terms, free = powers.shape
-    weights = np.ones((1 + free, terms))
-    for row, term, i in np.ndindex(1 + free, terms, free):
-        power = powers[term, i]
-        weights[row, term] *= (
-            power * anchor[i] ** max(power - 1, 0) if row == 1 + i else anchor[i] ** power
-        )
-    return (weights @ coefficients.reshape(terms, -1)).reshape(1 + free, *coefficients.shape[1:])
-
-
-@jit
-def _evaluate(
-    near: np.ndarray, s: np.ndarray, offset: np.ndarray, y: np.ndarray, jacobian: np.ndarray
+def _filter(
+    system: System, belief: Belief, u: np.ndarray, y: np.ndarray, track: Track, history: History
 ) -> None:
-    """y = matrix s. Its derivatives by the parameters go in the Jacobian's last columns."""
-    y[:] = 0
-    add_product(near[0], s, y)
-    for i in range(len(offset)):
-        for row in range(len(y)):
-            slope = _dot(near[1 + i, row], s)
-            y[row] += offset[i] * slope
-            jacobian[row, i - len(offset)] = slope
+    m = belief.mean
+    P = belief.covariance
+    N = len(m)
+    p = system.powers.shape[1]
+    n = N - p
+    theta = m[n:]
+    readouts = system.readout.shape[1]
+
+    # Every array is made here, so that the steps allocate nothing.
+    s = np.ones(system.readout.shape[2])
+    H = np.zeros((readouts + p, N))
+    H[readouts:, n:] = np.eye(p)
+    HP = np.empty_like(H)
+    correction = np.empty(N)
+    As = np.empty(system.transition.shape[1])
+    As_jacobian = np.zeros((len(As), N))
+    trace = np.empty(trace_size(system.network))
+    network_room = np.empty((3, *system.network.out.shape))
+    FP = np.empty((N, N))
+    PF = np.empty((N, N))
+    A = expand(system.transition, system.powers, theta, As_jacobian)
+    C = expand(system.readout, system.powers, theta, H)
+
+    for k in range(len(u)):
+        row = k % len(history.gains)
+        if not is_near(A, theta):
+            A = expand(system.transition, system.powers, theta, As_jacobian)
+            C = expand(system.readout, system.powers, theta, H)
+
+        # The outputs as predicted, h(m, u), and their Jacobian H.
+        outputs = track.means[k]
+        _stack(m[:n], u[k], s)
+        evaluate(C, theta, s, outputs, H)
+        copy_into(outputs[readouts:], theta)
+
+        # The update. H stays as it is, so the sensors' corrections to m are added up first.
+        correction[:] = 0
+        for j in range(y.shape[1]):
+            track.innovations[k, j] = np.nan
+            history.precisions[row, j] = 0
+            if np.isfinite(y[k, j]):
+                v = y[k, j] - outputs[j] - dot(H[j], correction)
+                K = history.gains[row, j]
+                R = belief.measurement_noise[j]
+                S = _project(P, H[j], K) + R + _missing_input_variance(C, j, u[k])
+                if system.adaptation_rate:
+                    S = max(S, v * v / OUTLIER)
+                    R = _adapted_noise(R, v, S, system.adaptation_rate)
+                    belief.measurement_noise[j] = max(R, LEAST_NOISE * system.measurement_noise[j])
+                _update(correction, P, K, v, S)
+                track.innovations[k, j] = v / np.sqrt(S)
+                history.precisions[row, j] = 1 / S
+        add_scaled(m, 1.0, correction)
+        if system.adaptation_rate and history.precisions[row].any():
+            _adapt_inflation(belief, track.innovations[k], system.adaptation_rate)
+
+        # The outputs as updated: h + H correction, with the variances diag(H P H').
+        np.dot(H, P, HP)
+        for i in range(len(H)):
+            outputs[i] += dot(H[i], correction)
+            track.variances[k, i] = dot(H[i], HP[i])
+        copy_into(track.states[k], m)
+        track.inflation[k, 0] = belief.inflation[0]
+        if len(u) <= len(history.gains):
+            copy_into(history.covariances[row].ravel(), P.ravel())
+            copy_into(history.output_jacobians[row].ravel(), H.ravel())
+
+        # The prediction of the mean, m = f(m, u), and its Jacobian F. theta stays as it is.
+        F = history.transition_jacobians[row]
+        for i in range(p):
+            theta[i] = min(max(theta[i], -FARTHEST), FARTHEST)
+            F[n + i, n + i] = 1
+        copy_into(s, m[:n])
+        evaluate(A, theta, s, As, As_jacobian)
+        complete(system.network, As, s[:n], trace)
+        linearise(system.network, As_jacobian, trace, F, network_room)
+        copy_into(m, As[:n])
+
+        # The prediction of the covariance, P = F P F' + Q. All are (N, N).
+        np.dot(F, P, FP)
+        transpose_into(PF, FP)
+        np.dot(F, PF, P)
+        _add_missing_inputs(P, A, u[k])
+        for i in range(N):
+            P[i, i] += belief.inflation[0] * system.process_noise[i]
+        symmetrise(P)
 
 
 @jit
-def _add_outer(matrix: np.ndarray, weight: float, left: np.ndarray, right: np.ndarray) -> None:
-    for i in range(len(left)):
-        factor = weight * left[i]
-        for j in range(len(right)):
-            matrix[i, j] += factor * right[j]
+def _stack(states: np.ndarray, u: np.ndarray, s: np.ndarray) -> None:
+    """s = [states, u, 1], where the 1 is already in place."""
+    copy_into(s, states)
+    for i in range(len(u)):
+        s[len(states) + i] = 0.0 if np.isnan(u[i]) else u[i]
 
 
 @jit
-def _mirror(matrix: np.ndarray) -> None:
-    """No measurement damps what rounding leaves of asymmetry, so it could grow without bound."""
-    for i in range(len(matrix)):
-        for j in range(i):
-            matrix[j, i] = matrix[i, j]
+def _project(P: np.ndarray, H: np.ndarray, PH: np.ndarray) -> float:
+    """For one sensor's (N,) row H: fill in the (N,) P H', and return H P H'."""
+    PH[:] = 0
+    add_product(P, H, PH)
+    return dot(H, PH)
 
 
 @jit
-def _dot(left: np.ndarray, right: np.ndarray) -> float:
-    total = 0.0
-    for i in range(len(left)):
-        total += left[i] * right[i]
-    return total
+def _update(m: np.ndarray, P: np.ndarray, K: np.ndarray, v: float, S: float) -> None:
+    """By one sensor. `K` comes as P H', and leaves as the gain."""
+    precision = 1 / S
+    add_outer(P, -precision, K, K)  # P = P - K S K'    (N, N)
+    for i in range(len(K)):
+        K[i] *= precision  # K = P H' / S    (N,)
+        m[i] += K[i] * v  # m = m + K v    (N,)
 
 
 @jit
-def _copy(source: np.ndarray, target: np.ndarray) -> None:
-    """Numba's slice assignment is several times slower."""
-    for i in range(len(source)):
-        target[i] = source[i]
+def _missing_input_variance(C: Expansion, sensor: int, u: np.ndarray) -> float:
+    """D D', where D is the sensor's row of C in the columns of the missing inputs."""
+    first = C.value.shape[1] - 1 - len(u)
+    variance = 0.0
+    for i in range(len(u)):
+        if np.isnan(u[i]):
+            variance += C.value[sensor, first + i] ** 2
+    return variance
+
+
+@jit
+def _add_missing_inputs(P: np.ndarray, A: Expansion, u: np.ndarray) -> None:
+    """P = P + B B', where B is the (n,) column of A for each missing input."""
+    n = A.value.shape[1] - 1 - len(u)
+    for i in range(len(u)):
+        if np.isnan(u[i]):
+            B = A.value[:n, n + i].copy()
+            add_outer(P, 1.0, B, B)
+
+
+@jit
+def _adapted_noise(R: float, v: float, S: float, rate: float) -> float:
+    """Noise in a sensor makes innovations large, so R moves towards where v^2 / S averages 1."""
+    excess = v * v / S - 1
+    share = max(R / S, LEAST_SHARE)
+    return R * (1 + rate * share * excess)
+
+
+@jit
+def _adapt_inflation(belief: Belief, innovations: np.ndarray, rate: float) -> None:
+    """Error in the model makes innovations last, so Q grows with their autocorrelation."""
+    correlation = 0.0
+    for j in range(len(innovations)):
+        if np.isfinite(innovations[j] + belief.innovations[j]):
+            correlation += innovations[j] * belief.innovations[j] / len(innovations)
+        belief.innovations[j] = innovations[j]
+    relaxed = belief.inflation[0] ** (1 - rate)  # towards 1
+    inflation = relaxed * np.exp(INFLATION_RATE * rate * correlation)
+    belief.inflation[0] = min(max(inflation, LEAST_INFLATION), MOST_INFLATION)

@@ -16,6 +16,10 @@ import numpy as np
 
 from beliefscope.core.jit import jit
 
+from .linalg import add_product, copy_into
+
+SATURATED = 15.0  # beyond this, tanh is 1 to rounding
+
 
 class Network(NamedTuple):
     """What follows the matrix. Both hidden layers have H units, and H may be 0."""
@@ -35,26 +39,35 @@ def trace_size(network: Network) -> int:
 @jit
 def complete(network: Network, y: np.ndarray, state: np.ndarray, trace: np.ndarray) -> None:
     """Turn y[:len(state)] into the next state, in place, and fill in the trace."""
-    units, springs, size = len(network.bias), network.springs, len(state)
+    units = len(network.bias)
+    size = len(state)
     if units:
-        first, second = trace[:units], trace[units : 2 * units]
+        first = trace[:units]
+        second = trace[units : 2 * units]
         _activate(y[size:], first)
-        for i in range(units):
-            second[i] = network.bias[i]
+        copy_into(second, network.bias)
         add_product(network.hidden, first, second)
         _activate(second, second)
         add_product(network.out, second, y[size - len(network.out) : size])
-    for i in range(springs):
-        way = 1.0 if y[i] >= 0 else -1.0
-        loaded = max(way * state[i], 0.0)
-        travel = way * y[i] + min(way * state[i], 0.0)  # that is left once it has unloaded
-        keep = give = 1.0
-        if travel > 0:
-            swing = 1 - 2 / (math.exp(2 * min(travel, 15.0)) + 1)  # tanh
-            share = 1 / (1 + loaded * swing)
-            travel, keep = (loaded + swing) * share, (1 - swing * swing) * share * share
-            give = keep * (1 - loaded * loaded)
-        y[i], trace[2 * units + i], trace[2 * units + springs + i] = way * travel, keep, give
+    for i in range(network.springs):
+        y[i], by_state, by_stretch = _spring(state[i], y[i])
+        trace[2 * units + i] = by_state
+        trace[2 * units + network.springs + i] = by_stretch
+
+
+@jit
+def _spring(h: float, d: float) -> tuple[float, float, float]:
+    """h+ after the stretch d, with dh+/dh and dh+/dd."""
+    sign = 1.0 if d >= 0 else -1.0
+    loaded = max(sign * h, 0.0)
+    loading = sign * d + min(sign * h, 0.0)  # the stretch that is left once it has unloaded
+    if loading > 0:
+        # |h+| = tanh(artanh(loaded) + loading), by the addition formula.
+        tanh = 1 - 2 / (math.exp(2 * min(loading, SATURATED)) + 1)
+        scale = 1 / (1 + loaded * tanh)
+        by_state = (1 - tanh * tanh) * scale * scale
+        return sign * (loaded + tanh) * scale, by_state, by_state * (1 - loaded * loaded)
+    return sign * loading, 1.0, 1.0
 
 
 @jit
@@ -65,20 +78,25 @@ def linearise(
 
     `work` is room for three arrays of the shape of `network.out`.
     """
-    units, springs = len(network.bias), network.springs
-    size, width = len(rows) - units, rows.shape[1]
+    units = len(network.bias)
+    springs = network.springs
+    size = len(rows) - units
+    width = rows.shape[1]
     for i in range(size):
-        give = trace[2 * units + springs + i] if i < springs else 1.0
+        by_stretch = trace[2 * units + springs + i] if i < springs else 1.0
         for j in range(width):
-            jacobian[i, j] = give * rows[i, j]
+            jacobian[i, j] = by_stretch * rows[i, j]
         if i < springs:
             jacobian[i, i] += trace[2 * units + i]
     if units:
-        back, further, slopes = work[0], work[1], work[2, 0]
-        _through(network.out, trace[units : 2 * units], slopes, back)
-        np.dot(back, network.hidden, further)
-        _through(further, trace[:units], slopes, back)
-        added = back @ rows[size:]
+        # The chain rule, from the network's output back to its input.
+        by_sum = work[0]
+        by_activation = work[1]
+        slopes = work[2, 0]
+        _through(network.out, trace[units : 2 * units], slopes, by_sum)
+        np.dot(by_sum, network.hidden, by_activation)
+        _through(by_activation, trace[:units], slopes, by_sum)
+        added = by_sum @ rows[size:]
         for i in range(len(added)):
             for j in range(width):
                 jacobian[size - len(added) + i, j] += added[i, j]
@@ -109,18 +127,22 @@ def roll_back(
 
     The other two receive the gradient by y and by the second layer's input.
     """
-    units, springs, size = len(network.bias), network.springs, by_state.shape[-1]
-    earlier, steps = np.empty(matrices.shape[2], matrices.dtype), traces.shape[2]
+    units = len(network.bias)
+    springs = network.springs
+    size = by_state.shape[-1]
+    earlier = np.empty(matrices.shape[2], matrices.dtype)
     for b, run in np.ndindex(traces.shape[:2]):
-        for t in range(steps - 1, -1, -1):
-            later, trace, y = by_state[b, run, t + 1], traces[b, run, t], by_y[b, run, t]
-            for i in range(size):
-                y[i] = later[i]
+        for t in range(traces.shape[2] - 1, -1, -1):
+            later = by_state[b, run, t + 1]
+            trace = traces[b, run, t]
+            y = by_y[b, run, t]
+            copy_into(y, later)
             for i in range(springs):
                 y[i] *= trace[2 * units + springs + i]
                 by_state[b, run, t, i] += later[i] * trace[2 * units + i]
             if units:
-                second, first = by_second[b, run, t], y[size:]
+                second = by_second[b, run, t]
+                first = y[size:]
                 np.dot(later[size - len(network.out) :], network.out, second)
                 _scale_by_slope(second, trace[units : 2 * units])
                 np.dot(second, network.hidden, first)
@@ -154,13 +176,3 @@ def _through(
     for i in range(len(rows)):
         for j in range(len(slopes)):
             out[i, j] = rows[i, j] * slopes[j]
-
-
-@jit
-def add_product(matrix: np.ndarray, vector: np.ndarray, out: np.ndarray) -> None:
-    """At these sizes a call to BLAS costs more than the sum."""
-    for i in range(len(matrix)):
-        total = out[i]
-        for j in range(len(vector)):
-            total += matrix[i, j] * vector[j]
-        out[i] = total

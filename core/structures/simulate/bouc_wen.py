@@ -46,9 +46,12 @@ def stretch(
     All the springs take as many steps, so that it vectorises: `steps` at least. Their number is
     returned, since a solver that let it go up and down could fail to settle.
     """
-    keenness = ((abs(law.beta) + abs(law.gamma)) / law.amplitude) ** (1 / law.exponent)
-    steps = max(int(np.abs(change).max() * keenness / LONGEST_STEP) + 1, steps)
-    size, probe, mean = change / steps, z.copy(), np.empty_like(z)
+    # This turns a stretch into a multiple of the yield stretch.
+    over_yield = ((abs(law.beta) + abs(law.gamma)) / law.amplitude) ** (1 / law.exponent)
+    steps = max(int(np.abs(change).max() * over_yield / LONGEST_STEP) + 1, steps)
+    size = change / steps
+    probe = z.copy()
+    mean = np.empty_like(z)
     for _ in range(steps):
         mean[:] = 0
         for weight, ahead in RUNGE_KUTTA:
@@ -57,7 +60,8 @@ def stretch(
                 mean[i] += weight * tangent[i]
                 probe[i] = z[i] + ahead * size[i] * tangent[i]
         for i in range(len(z)):
-            probe[i] = z[i] = z[i] + size[i] * mean[i]
+            z[i] += size[i] * mean[i]
+            probe[i] = z[i]
     _slopes(law, z, energy, change, tangent)
     return steps
 
@@ -71,6 +75,7 @@ def _slopes(
     if law.exponent != 1:
         slopes **= law.exponent
     for i in range(len(z)):
-        way = (law.beta if (z[i] > 0) == (change[i] > 0) else -law.beta) + law.gamma
-        yielding = (1 + law.delta_nu * energy[i]) * way * slopes[i]
+        loading = (z[i] > 0) == (change[i] > 0)
+        shape = (law.beta if loading else -law.beta) + law.gamma
+        yielding = (1 + law.delta_nu * energy[i]) * shape * slopes[i]
         slopes[i] = (law.amplitude - yielding) / (1 + law.delta_eta * energy[i])

@@ -8,7 +8,9 @@ import numpy as np
 from beliefscope.core.structures.record import Record
 from beliefscope.core.structures.setup import INPUTS, RATE_HZ, RESPONSES
 
-DEMO, DEMO_S, DEMO_SEED = "demo:frame", 120, 1000
+DEMO = "demo:frame"
+DEMO_S = 120
+DEMO_SEED = 1000
 
 
 class DemoRecord(Record):

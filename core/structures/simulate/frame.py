@@ -19,8 +19,13 @@ from beliefscope.core.structures.setup import JOINTS, MEMBERS, SENSOR_JOINTS
 
 from .bouc_wen import BoucWen
 
-MODULUS, SHEAR_RATIO, DENSITY = 210e9, 1 / 2.6, 8000
-AREA, TORSION, STRONG, WEAK = 5383e-6, 204.3e-9, 36.92e-6, 13.36e-6  # of an HEA 200
+MODULUS = 210e9  # of steel, in Pa
+SHEAR_RATIO = 1 / 2.6  # its shear modulus over that
+DENSITY = 8000  # kg/m3
+AREA = 5383e-6  # of an HEA 200, in m2
+TORSION = 204.3e-9  # its torsion constant, in m4
+STRONG = 36.92e-6  # its second moments of area about its two axes
+WEAK = 13.36e-6
 DIRECTION = np.array([np.cos(np.pi / 4), np.sin(np.pi / 4)])  # of the ground's motion
 BENCHMARK_JOINT_KG = 79.3461
 
@@ -111,25 +116,24 @@ def matrices() -> Matrices:
 def _member(span: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """An Euler-Bernoulli beam's consistent mass and its stiffness, in global axes."""
     length = float(np.linalg.norm(span))
-    weight, mass, stiffness = DENSITY * AREA * length, np.zeros((12, 12)), np.zeros((12, 12))
-    stretch, twist, bar = (
-        np.ix_([0, 6], [0, 6]),
-        np.ix_([3, 9], [3, 9]),
-        np.array([[1, -1], [-1, 1]]),
-    )
-    stiffness[stretch], stiffness[twist] = AREA / length * bar, SHEAR_RATIO * TORSION / length * bar
-    mass[stretch] = weight / 6 * np.array([[2, 1], [1, 2]])
+    member_kg = DENSITY * AREA * length
+    mass = np.zeros((12, 12))
+    stiffness = np.zeros((12, 12))
+    axial = np.ix_([0, 6], [0, 6])
+    torsional = np.ix_([3, 9], [3, 9])
+    bar = np.array([[1, -1], [-1, 1]])
+    stiffness[axial] = AREA / length * bar
+    stiffness[torsional] = SHEAR_RATIO * TORSION / length * bar
+    mass[axial] = member_kg / 6 * np.array([[2, 1], [1, 2]])
     # Textbooks have +1 off the diagonal. This is the benchmark's sign.
-    mass[twist] = DENSITY * TORSION * length / 6 * np.array([[2, -1], [-1, 2]])
+    mass[torsional] = DENSITY * TORSION * length / 6 * np.array([[2, -1], [-1, 2]])
     bending = np.array([[12, 6, -12, 6], [6, 4, -6, 2], [-12, -6, 12, -6], [6, 2, -6, 4]])
-    swinging = np.array(
-        [[156, 22, 54, -13], [22, 4, 13, -3], [54, 13, 156, -22], [-13, -3, -22, 4]]
-    )
+    inertia = np.array([[156, 22, 54, -13], [22, 4, 13, -3], [54, 13, 156, -22], [-13, -3, -22, 4]])
     for plane, moment, arm in (([1, 5, 7, 11], WEAK, length), ([2, 4, 8, 10], STRONG, -length)):
         arms = np.outer([1, arm, 1, arm], [1, arm, 1, arm])
         stiffness[np.ix_(plane, plane)] = moment / length**3 * bending * arms
-        mass[np.ix_(plane, plane)] = weight / 420 * swinging * arms
+        mass[np.ix_(plane, plane)] = member_kg / 420 * inertia * arms
     along = span / length
     across = np.array([0.0, 1, 0]) if along[2] else np.cross([0, 0, 1], along)
-    turn = np.kron(np.eye(4), np.array([along, across, np.cross(along, across)]))
-    return turn.T @ mass @ turn, MODULUS * turn.T @ stiffness @ turn
+    rotation = np.kron(np.eye(4), np.array([along, across, np.cross(along, across)]))
+    return rotation.T @ mass @ rotation, MODULUS * rotation.T @ stiffness @ rotation

@@ -17,7 +17,8 @@ from .frame import CHANNELS, DIRECTION, Frame, matrices
 from .shaking import STEP_S
 from .simulator import Simulator
 
-MODES, SNAPSHOT_EVERY = 16, 10
+MODES = 16
+SNAPSHOT_EVERY = 10  # steps
 DRIVE = 0.35  # with it, an earthquake of unit RMS gives a mode about unit RMS
 
 
@@ -33,8 +34,12 @@ class Reduced(NamedTuple):
         shapes = self.shapes[CHANNELS] * self.participation * ground_rms / channel_rms[:, None]
         carried = np.resize(DIRECTION, len(CHANNELS)) * ground_rms / channel_rms
         return Modes(
-            *(omega / rate_hz, self.damping / (2 * omega), np.full((len(omega), 1), -DRIVE)),
-            *(shapes / DRIVE, np.column_stack([carried, 0 * carried]), np.mean(shapes**2, axis=0)),
+            frequency=omega / rate_hz,
+            damping=self.damping / (2 * omega),
+            participation=np.full((len(omega), 1), -DRIVE),
+            shapes=shapes / DRIVE,
+            feedthrough=np.column_stack([carried, np.zeros_like(carried)]),
+            share=np.mean(shapes**2, axis=0),
         )
 
     def only(self, kept: np.ndarray) -> "Reduced":
@@ -52,8 +57,9 @@ def basis_of(frames: Sequence[Frame], ground: np.ndarray, modes: int = MODES) ->
 
 
 def reduce(frame: Frame, basis: np.ndarray) -> Reduced:
-    squares, mixes = eigh(basis.T @ frame.stiffness @ basis, basis.T @ matrices().mass @ basis)
-    shapes, (by_mass, by_stiffness) = basis @ mixes, frame.damping
+    squares, vectors = eigh(basis.T @ frame.stiffness @ basis, basis.T @ matrices().mass @ basis)
+    shapes = basis @ vectors
+    by_mass, by_stiffness = frame.damping
     return Reduced(np.sqrt(squares), by_mass + by_stiffness * squares, frame.load @ shapes, shapes)
 
 
@@ -73,10 +79,10 @@ class Family:
 
         def matched(first: float, second: float) -> np.ndarray:
             model = reduce(frame_at(first, second), basis)
-            likeness = middle.shapes.T @ matrices().mass @ model.shapes
-            rows, order = linear_sum_assignment(np.abs(likeness), maximize=True)
+            cross_mass = middle.shapes.T @ matrices().mass @ model.shapes
+            rows, order = linear_sum_assignment(np.abs(cross_mass), maximize=True)
             table = np.vstack(model)[:, order]
-            table[2:] *= np.sign(likeness[rows, order])
+            table[2:] *= np.sign(cross_mass[rows, order])
             return table
 
         tables = np.array([[matched(first, second) for second in axes[1]] for first in axes[0]])

@@ -8,8 +8,13 @@ from beliefscope.core.paths import data_folder
 
 STEP_S = 1e-3
 RECORDED = ("elcentro", "kobe", "morgan")
-SOIL, BEDROCK = (2.5, 0.6), (0.25, 0.6)  # each filter's frequency in Hz, and its damping ratio
-HIGHEST_HZ, STRONG_RMS = 25.0, 0.8  # the second in m/s2, which is about El Centro's
+SOIL = 2.5, 0.6  # each filter's frequency in Hz, and its damping ratio
+BEDROCK = 0.25, 0.6
+HIGHEST_HZ = 25.0
+STRONG_RMS = 0.8  # in m/s2, which is about El Centro's
+RISE_S = 1.5
+STRONG_UNTIL_S = 9
+DECAY_PER_S = 0.25
 QUAKE_S = 20.0
 
 
@@ -33,8 +38,9 @@ def synthetic(seed: int, duration_s: float, sustained: bool = False) -> np.ndarr
     gain = np.linalg.norm(signal.sosfilt(sections, signal.unit_impulse(round(QUAKE_S / STEP_S))))
     white = np.random.default_rng(seed).standard_normal(round(duration_s / STEP_S))
     time_s = np.arange(len(white)) * STEP_S
-    age_s = np.minimum(time_s, 9) if sustained else time_s % QUAKE_S
-    envelope = np.minimum(age_s / 1.5, 1) ** 2 * np.exp(-0.25 * np.maximum(age_s - 9, 0))
+    age_s = np.minimum(time_s, STRONG_UNTIL_S) if sustained else time_s % QUAKE_S
+    rise = np.minimum(age_s / RISE_S, 1) ** 2
+    envelope = rise * np.exp(-DECAY_PER_S * np.maximum(age_s - STRONG_UNTIL_S, 0))
     return STRONG_RMS / gain * signal.sosfilt(sections, envelope * white)
 
 
@@ -44,7 +50,8 @@ def recorded(name: str, duration_s: float) -> np.ndarray:
     if not path.is_file():
         raise BeliefscopeError(f"{path} is missing. It holds the recorded earthquakes.")
     with explained(f"{path} does not hold the earthquake {name}"), np.load(path) as records:
-        values, interval_s = records[name], float(records[f"{name}_dt"])
+        values = records[name]
+        interval_s = float(records[f"{name}_dt"])
     values = values[max(np.flatnonzero(values)[0] - 1, 0) :]
     time_s = np.arange(round(duration_s / STEP_S)) * STEP_S
     return np.interp(time_s, np.arange(len(values)) * interval_s, values, right=0)

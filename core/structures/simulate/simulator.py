@@ -18,7 +18,8 @@ from beliefscope.core.jit import jit
 from .bouc_wen import BoucWen, stretch
 from .frame import Frame, matrices
 
-TOLERANCE, MOST_ITERATIONS = 1e-8, 500  # the first is a share of the stretches' norm
+TOLERANCE = 1e-8  # as a share of the stretches' norm
+MOST_ITERATIONS = 500
 
 
 class Response(NamedTuple):
@@ -32,11 +33,10 @@ class Response(NamedTuple):
 
 
 class _System(NamedTuple):
-    squares: np.ndarray  # (modes,) of the angular frequencies
-    damping: np.ndarray
+    damping: np.ndarray  # (modes,)
     load: np.ndarray
     compliance: np.ndarray  # each mode's displacement in one step, under a unit force
-    reach: np.ndarray  # (springs, modes) B Phi
+    spring_shapes: np.ndarray  # (springs, modes) B Phi
     coupling: np.ndarray  # (springs, springs) what each stretch loses to a unit shortfall
     shapes: np.ndarray  # (chosen degrees of freedom, modes)
     springs: np.ndarray  # those chosen
@@ -49,16 +49,24 @@ class Simulator:
         self, frame: Frame, step_s: float, dofs: list[int], springs: list[int] | None = None
     ) -> None:
         frequencies, shapes = frame.modes
-        squares, reach = frequencies**2, matrices().incidence @ shapes
+        squares = frequencies**2
+        spring_shapes = matrices().incidence @ shapes
         damping = frame.damping[0] + frame.damping[1] * squares
         compliance = 1 / (4 / step_s**2 + 2 * damping / step_s + squares)
         self._system = _System(
-            *(squares, damping, shapes.T @ frame.load, compliance, reach),
-            *((reach * compliance) @ reach.T, shapes[dofs], np.array(springs or [], np.int64)),
+            damping=damping,
+            load=shapes.T @ frame.load,
+            compliance=compliance,
+            spring_shapes=spring_shapes,
+            coupling=(spring_shapes * compliance) @ spring_shapes.T,
+            shapes=shapes[dofs],
+            springs=np.array(springs or [], np.int64),
         )
-        self._law, self._step_s = BoucWen(*map(float, frame.link)), float(step_s)
+        self._law = BoucWen(*map(float, frame.link))
+        self._step_s = float(step_s)
         self._shapes = shapes
-        self._modal, self._links = np.zeros((3, len(squares))), np.zeros((4, len(reach)))
+        self._modal = np.zeros((3, len(squares)))  # displacements, velocities and accelerations
+        self._links = np.zeros((4, len(spring_shapes)))  # d, z, energy and the last change in d
 
     def take_over(self, earlier: "Simulator") -> None:
         """Go on from where another frame's motion has got to."""
@@ -72,10 +80,9 @@ class Simulator:
         system = self._system
         motion = np.empty((3, len(ground), len(system.shapes)))
         links = np.empty((2, len(ground), len(system.springs)))
+        ground = ground.astype(float)
         state = self._modal, self._links
-        if not _advance(
-            system, self._law, self._step_s, ground.astype(float), *state, motion, links
-        ):
+        if not _advance(system, self._law, self._step_s, ground, *state, motion, links):
             raise BeliefscopeError("The frame's links do not settle. Use a shorter time step.")
         return Response(*motion, *links)
 
@@ -92,15 +99,19 @@ def _advance(
     chosen: np.ndarray,
 ) -> bool:
     q, v, a = modal[0], modal[1], modal[2]
-    d, z, energy, slope = links[0], links[1], links[2], links[3]
-    softening, rate = (1 - law.alpha) * law.stiffness, 2 / step_s
-    own, tangent = softening * np.diag(system.coupling), np.empty_like(d)
+    d, z, energy, change = links[0], links[1], links[2], links[3]
+    softening = (1 - law.alpha) * law.stiffness
+    rate = 2 / step_s
+    diagonal = softening * np.diag(system.coupling)
+    tangent = np.empty_like(d)
     for row in range(len(ground)):
-        pushed = rate * (rate * q + 2 * v) + a + system.damping * (rate * q + v)
-        free = system.compliance * (pushed - system.load * ground[row])
-        unloaded = system.reach @ free
+        history = rate * (rate * q + 2 * v) + a + system.damping * (rate * q + v)
+        free = system.compliance * (history - system.load * ground[row])
+        unloaded = system.spring_shapes @ free
         # Newton's method on d - unloaded + coupling shortfall(d), with its Jacobian's diagonal.
-        trial, settled, steps = d + slope, False, 1
+        trial = d + change
+        settled = False
+        steps = 1
         for _ in range(MOST_ITERATIONS):
             trial_z = z.copy()
             steps = stretch(law, trial_z, energy, trial - d, tangent, steps)
@@ -109,16 +120,17 @@ def _advance(
             settled = np.dot(residual, residual) <= TOLERANCE**2 * np.dot(trial, trial)
             if settled:
                 break
-            trial -= residual / (1 + own * (tangent - law.amplitude))
+            trial -= residual / (1 + diagonal * (tangent - law.amplitude))
         if not settled:
             return False
-        moved = free - system.compliance * (shortfall @ system.reach) - q
+        moved = free - system.compliance * (shortfall @ system.spring_shapes) - q
         a[:] = rate * (rate * moved - 2 * v) - a
         v[:] = rate * moved - v
         q += moved
-        slope[:] = trial - d
-        energy += (z + trial_z) / 2 * slope
-        d[:], z[:] = trial, trial_z
+        change[:] = trial - d
+        energy += (z + trial_z) / 2 * change
+        d[:] = trial
+        z[:] = trial_z
         for order in range(3):
             motion[order, row] = system.shapes @ modal[order]
         for index, i in enumerate(system.springs):

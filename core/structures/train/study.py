@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from beliefscope.core.inference.train.plan import TrainingPlan
 from beliefscope.core.machine import cores
 from beliefscope.core.progress import Progress, silent
+from beliefscope.core.structures.methods import method_named
 from beliefscope.core.structures.model import StructureModel
 from beliefscope.core.structures.record import Record
 from beliefscope.core.structures.sensors import Sensors
@@ -26,7 +27,7 @@ QUAKES = {"training": range(28), "validation": range(28, 34), "test": range(34, 
 RUNS = {"training": range(133), "validation": range(133, 161), "test": range(161, 190)}
 RANGES = np.array([(each.low, each.high) for each in PARAMETERS])
 HIGHEST_HZ = 40  # of the reduced model's modes that the sensors' rate can show
-JOINT_EFFORT = {"neural-ekf": 4.0}
+MOST_EFFORT = 10
 
 
 def records_of(study: str, split: str, progress: Progress = silent) -> list[Record]:
@@ -34,13 +35,16 @@ def records_of(study: str, split: str, progress: Progress = silent) -> list[Reco
 
     `frame-joint` is one sustained record under parameters from a Latin hypercube, split by run.
     """
-    joint, count = study == "frame-joint", RUNS["test"].stop
-    parameters = qmc.scale(qmc.LatinHypercube(len(RANGES), rng=0).random(count), *RANGES.T)
-    ground = synthetic(1, QUAKE_S, True) if joint else synthetic(0, QUAKES["test"].stop * QUAKE_S)
-    quakes, runs = (
-        ground.reshape(1 if joint else QUAKES["test"].stop, -1),
-        (RUNS if joint else QUAKES)[split],
-    )
+    joint = study == "frame-joint"
+    if joint:
+        runs = RUNS[split]
+        quakes = synthetic(1, QUAKE_S, sustained=True)[None]
+    else:
+        runs = QUAKES[split]
+        count = QUAKES["test"].stop
+        quakes = synthetic(0, count * QUAKE_S).reshape(count, -1)
+    hypercube = qmc.LatinHypercube(len(RANGES), rng=0).random(RUNS["test"].stop)
+    parameters = qmc.scale(hypercube, *RANGES.T)
 
     def run(index: int) -> Record:
         rng = np.random.default_rng([joint, index])
@@ -65,13 +69,14 @@ def train_study(
     records, held = (records_of(study, split, progress) for split in ("training", "validation"))
     scales = np.vstack([record.samples for record in records]).std(axis=0)
     sensors = Sensors(INPUTS, RESPONSES, RATE_HZ, (0.0,) * len(scales), tuple(scales), False)
-    model = StructureModel(sensors, PARAMETERS * joint, {})
-    signals, validation = ([sensors.signals(each) for each in part] for part in (records, held))
-    gains = (0.0, 0.0, PARAMETERS[2].reach) * joint
+    model = StructureModel(sensors, PARAMETERS if joint else (), {})
+    signals = [sensors.signals(record) for record in records]
+    validation = [sensors.signals(record) for record in held]
+    gains = (0.0, 0.0, PARAMETERS[2].reach) if joint else ()
     physics = cache(lambda: reduced_models(sensors, joint))
     for method in methods:
-        effort = plan.effort * (JOINT_EFFORT.get(method, 1.5) if joint else 1)
-        own = TrainingPlan(min(effort, 10), seed=plan.seed)
+        effort = plan.effort * (method_named(method).joint_effort if joint else 1)
+        own = TrainingPlan(min(effort, MOST_EFFORT), seed=plan.seed)
         fit(model, signals, validation, [method], own, progress, physics, gains)
     describe(model, [*records, *held], plan)
     model.training["study"] = study
@@ -88,9 +93,9 @@ def reduced_models(sensors: Sensors, joint: bool) -> Backbone:
     kept = np.flatnonzero(middle.frequencies < 2 * np.pi * HIGHEST_HZ)
     # An amplitude of 1 is not the middle of its range, where the filters' input gain is 1.
     size = sensors.scales[0] * (PARAMETERS[2].value(np.zeros(1))[0] if joint else 1)
-    models = [
-        family.at(*p[:2]).only(kept).modes(RATE_HZ, size, np.array(sensors.scales[1:]))
-        for p in points
-    ]
-    scaled = [each.scaled(points[:, index]) for index, each in enumerate(PARAMETERS * joint)]
-    return models, np.array(scaled).T.reshape(len(points), -1)
+    scales = np.array(sensors.scales[1:])
+    models = [family.at(*point[:2]).only(kept).modes(RATE_HZ, size, scales) for point in points]
+    if not joint:
+        return models, np.empty((1, 0))
+    scaled = [each.scaled(points[:, index]) for index, each in enumerate(PARAMETERS)]
+    return models, np.column_stack(scaled)

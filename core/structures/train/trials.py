@@ -6,13 +6,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy.signal import detrend
 
+from beliefscope.core.structures import scores
 from beliefscope.core.structures.filters.ekf import NeuralEkf
 from beliefscope.core.structures.filters.examples import Moments
 from beliefscope.core.structures.model import TASKS, StructureModel
-from beliefscope.core.structures.scene import BAND, REACH
+from beliefscope.core.structures.scene import BAND, REACH, Output
 from beliefscope.core.structures.sensors import Signals
 
-WINDOW, WARM_UP = 200, 20  # samples
+WINDOW = 200  # samples
+WARM_UP = 20
+LEAST_FACTOR = 0.25  # on a variance that is judged against noisy measurements
+LEAST_VARIANCE = 1e-30
 LEAST_ERROR = 0.05  # of a hidden state's RMS, where no truth can say; the frame's is about this
 
 
@@ -20,22 +24,38 @@ class Trial(NamedTuple):
     mean: np.ndarray  # (windows, samples, outputs)
     deviation: np.ndarray
     truth: np.ndarray  # NaN where unknown; for a response, the measurement if there is no better
-    doubt: np.ndarray
+    inflation: np.ndarray
     noise: np.ndarray  # (outputs,) the variance of the noise in that truth
 
     def cut(self, samples: slice) -> "Trial":
-        mean, deviation, truth, doubt = (each[:, samples] for each in self[:4])
-        return Trial(mean, deviation, truth, doubt, self.noise)
+        mean, deviation, truth, inflation = (each[:, samples] for each in self[:4])
+        return Trial(mean, deviation, truth, inflation, self.noise)
+
+    def nrmse(self, columns: Sequence[int], trend: str | None = None) -> float:
+        """Over all windows, with any `trend` taken out of each."""
+        mean = self.mean[..., columns]
+        truth = self.truth[..., columns]
+        if trend and np.isfinite(truth).any():
+            mean = detrend(mean, axis=1, type=trend)
+            truth = detrend(truth, axis=1, type=trend)
+        return scores.nrmse(mean, truth)
+
+    def coverage(self, columns: Sequence[int]) -> float:
+        deviation = np.sqrt(self.deviation**2 + self.noise)
+        return scores.coverage(*(x[..., columns] for x in (self.mean, deviation, self.truth)))
 
 
-def attempt(model: StructureModel, method: str, task: str, held: Sequence[Signals]) -> Trial:
+def run_trial(model: StructureModel, method: str, task: str, held: Sequence[Signals]) -> Trial:
     """Every window starts from the prior. A forecast sees its warm-up, and then only the inputs.
 
     Where there are parameters to find, the warm-up is a window longer.
     """
-    own, outputs = model.filters[method], model.outputs(method)
-    seen = WARM_UP + WINDOW * bool(model.parameters) if task == "forecast" else WINDOW
-    length = seen + (WINDOW - WARM_UP) * (task == "forecast")
+    own = model.filters[method]
+    outputs = model.outputs(method)
+    seen = length = WINDOW
+    if task == "forecast":
+        seen = WARM_UP + WINDOW if model.parameters else WARM_UP
+        length = seen + WINDOW - WARM_UP
 
     def windows(parts: Iterable[np.ndarray]) -> np.ndarray:
         whole = np.concatenate([x[: len(x) // length * length] for x in parts])
@@ -55,19 +75,22 @@ def attempt(model: StructureModel, method: str, task: str, held: Sequence[Signal
         runs = own.follow([s.inputs for s in held], [s.measured for s in held])
         raw = Moments(*map(windows, zip(*runs, strict=True)))
     else:
-        inputs, measured = windows(s.inputs for s in held), windows(s.measured for s in held)
+        inputs = windows(s.inputs for s in held)
+        measured = windows(s.measured for s in held)
         raw = own.estimate(inputs, measured[:, :seen])
-    sensors = own.sensors.numpy() if isinstance(own, NeuralEkf) else None
-    noise = [
-        0.0
-        if o.kind != "response" or o.name in held[0].truth or sensors is None
-        else sensors[o.row] * o.scale**2
-        for o in outputs
-    ]
-    trial = Trial(
-        *model.express(method, task, raw), windows(map(truth, held)), raw.doubt, np.array(noise)
-    )
-    return trial.cut(slice(seen if task == "forecast" else 0, None))
+    noise = np.zeros(len(outputs))
+    if isinstance(own, NeuralEkf):  # which has learned its sensors' noise
+        for index, output in enumerate(outputs):
+            if _only_measured(output, held):
+                noise[index] = own.sensors.numpy()[output.row] * output.scale**2
+    mean, deviation = model.express(method, task, raw)
+    trial = Trial(mean, deviation, windows(map(truth, held)), raw.inflation, noise)
+    return trial.cut(slice(seen, None)) if task == "forecast" else trial
+
+
+def _only_measured(output: Output, held: Sequence[Signals]) -> bool:
+    """Whether its noisy measurement has to stand for its truth."""
+    return output.kind == "response" and output.name not in held[0].truth
 
 
 def calibrate(model: StructureModel, method: str, held: Sequence[Signals]) -> None:
@@ -75,46 +98,27 @@ def calibrate(model: StructureModel, method: str, held: Sequence[Signals]) -> No
 
     A band that is too wide is scaled down. One that is too narrow has missed an error in the
     model, which more sensors would not remove, so it is given a floor. That grows with the
-    filter's doubt.
+    inflation of the filter's process noise.
     """
     model.calibration.pop(method, None)
-    table, outputs = np.zeros((len(TASKS), 2, len(model.outputs(method)))), model.outputs(method)
+    outputs = model.outputs(method)
+    table = np.zeros((len(TASKS), 2, len(outputs)))
     for task, (factors, floors) in zip(TASKS, table, strict=True):
-        mean, deviation, truth, doubt, noise = attempt(model, method, task, held)
+        mean, deviation, truth, inflation, noise = run_trial(model, method, task, held)
         factors[:] = 1
         for index, output in enumerate(outputs):
             known = np.isfinite(truth[..., index])
             # An estimate has seen the measurement's noise, so only a forecast can be held to it.
-            measured = output.kind == "response" and output.name not in held[0].truth
-            if known.any() and (task == "forecast" or not measured):
+            if known.any() and (task == "forecast" or not _only_measured(output, held)):
                 needed = ((mean - truth)[..., index][known] / REACH) ** 2 - noise[index]
-                variance = deviation[..., index][known] ** 2 + 1e-30
-                factors[index] = np.clip(
-                    np.quantile(needed / variance, BAND), 0.25 * bool(noise[index]), 1
-                )
-                floors[index] = max(np.quantile((needed - variance) / doubt[known, 0], BAND), 0)
+                variance = deviation[..., index][known] ** 2 + LEAST_VARIANCE
+                least = LEAST_FACTOR if noise[index] else 0
+                factors[index] = np.clip(np.quantile(needed / variance, BAND), least, 1)
+                shortfall = (needed - variance) / inflation[known, 0]
+                floors[index] = max(np.quantile(shortfall, BAND), 0)
             elif output.kind in ("displacement", "velocity"):
                 floors[index] = LEAST_ERROR**2 * mean[..., index].var()
     model.calibration[method] = table
-
-
-def nrmse(trial: Trial, columns: Sequence[int], trend: str | None = None) -> float:
-    """The RMSE over all windows, as a share of each column's RMS, averaged over the columns."""
-    mean, truth = trial.mean[..., columns], trial.truth[..., columns]
-    if not len(columns) or np.isnan(truth).all():
-        return np.nan
-    if trend:
-        mean, truth = (detrend(each, axis=1, type=trend) for each in (mean, truth))
-    ratios = np.nanmean((mean - truth) ** 2, axis=(0, 1)) / np.nanmean(truth**2, axis=(0, 1))
-    return float(np.sqrt(ratios).mean())
-
-
-def coverage(trial: Trial, columns: Sequence[int]) -> float:
-    """The share of the truth that lies inside the 90% bands."""
-    reach = REACH * np.sqrt(trial.deviation**2 + trial.noise)
-    misses = (np.abs(trial.mean - trial.truth) - reach)[..., columns]
-    misses = misses[np.isfinite(misses)]
-    return float(np.mean(misses <= 0)) if len(misses) else np.nan
 
 
 def columns_of(model: StructureModel, method: str, kind: str) -> list[int]:

@@ -6,8 +6,10 @@ from filterpy.kalman import KalmanFilter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from beliefscope.core.structures.filters import kalman
-from beliefscope.core.structures.filters.kalman import Belief, System, filtered, smoothed
+from beliefscope.core.structures.filters import smoother
+from beliefscope.core.structures.filters.kalman import Belief, filtered
+from beliefscope.core.structures.filters.smoother import smoothed
+from beliefscope.core.structures.filters.statespace import System
 from beliefscope.core.structures.filters.transition import Network
 
 STATES, CHANNELS, STEPS = 4, 3, 12
@@ -28,18 +30,22 @@ def linear(seed):
 
 
 def prior(system):
-    return Belief.of(system, np.zeros(len(system.process)), np.eye(len(system.process)))
+    return Belief.of(system, np.zeros(len(system.process_noise)), np.eye(len(system.process_noise)))
 
 
 def by_filterpy(system, inputs, measured):
     """The filter, its means and covariances, and the log likelihood. A NaN input is noise."""
     peer, means, covariances, likelihood = KalmanFilter(STATES, CHANNELS), [], [], 0
-    peer.x, peer.F, peer.Q = np.zeros(STATES), system.moves[0, :, :-2], np.diag(system.process)
-    push = system.moves[0, :, -2]
+    peer.x, peer.F, peer.Q = (
+        np.zeros(STATES),
+        system.transition[0, :, :-2],
+        np.diag(system.process_noise),
+    )
+    push = system.transition[0, :, -2]
     for (u,), row in zip(inputs, measured, strict=True):
         if (present := np.isfinite(row)).any():
-            peer.dim_z, reads = present.sum(), system.reads[0, :CHANNELS, :STATES]
-            peer.update(row[present], np.diag(system.sensors[present]), reads[present])
+            peer.dim_z, reads = present.sum(), system.readout[0, :CHANNELS, :STATES]
+            peer.update(row[present], np.diag(system.measurement_noise[present]), reads[present])
             likelihood += peer.log_likelihood
         means.append(peer.x.copy())
         covariances.append(peer.P.copy())
@@ -71,7 +77,7 @@ def test_and_it_is_the_rts_smoother_whatever_its_blocks(seed, block):
     peer, means, covariances, _ = by_filterpy(system, 0 * inputs, measured)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(kalman, "BLOCK", block)
+        patch.setattr(smoother, "BLOCK", block)
         track, _ = smoothed(system, prior(system), 0 * inputs, measured)
 
     assert_same(track, *peer.rts_smoother(means, covariances)[:2])
@@ -81,13 +87,17 @@ def test_the_score_is_the_likelihoods_gradient():
     system, inputs, measured = linear(3)
 
     def likelihood(change):
-        process, sensors = np.split(np.append(system.process, system.sensors) + change, [STATES])
-        return by_filterpy(system._replace(process=process, sensors=sensors), inputs, measured)[3]
+        process, sensors = np.split(
+            np.append(system.process_noise, system.measurement_noise) + change, [STATES]
+        )
+        return by_filterpy(
+            system._replace(process_noise=process, measurement_noise=sensors), inputs, measured
+        )[3]
 
-    pull, push = smoothed(system, prior(system), inputs, measured)[1]
+    observed, expected = smoothed(system, prior(system), inputs, measured)[1]
 
     slopes = [(likelihood(d) - likelihood(-d)) / 2e-6 for d in 1e-6 * np.eye(STATES + CHANNELS)]
-    np.testing.assert_allclose((pull - push) / 2, slopes, atol=1e-6)
+    np.testing.assert_allclose((observed - expected) / 2, slopes, atol=1e-6)
 
 
 def test_covariances_stay_positive_over_a_million_steps():
