@@ -98,8 +98,9 @@ class VideoView(Panel):
     def _show_frame(self, snapshot: Snapshot) -> None:
         step = math.ceil(max(self._shape) / SHOWN_SIDE)
         frame = np.nan_to_num(snapshot.samples[-1, ::step, ::step])
+        few = np.sort(frame[::4, ::4], axis=None)
         # The range only ever widens, so that a change of brightness is seen as one.
-        self._black = min(self._black, float(np.quantile(frame[::4, ::4], 0.05)))
+        self._black = min(self._black, float(few[len(few) // 20]))
         self._white = max(self._white, float(frame.max()))
         rows, columns = self._shape
         self.frame.set(shades(frame, self._black, self._white), (0, 0, columns, rows))

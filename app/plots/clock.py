@@ -4,6 +4,8 @@ import math
 
 from PySide6.QtCore import QObject, Signal
 
+from .canvas import Canvas
+from .panel import Panel
 from .timeaxis import TimeLink
 from .view import Range
 
@@ -31,17 +33,26 @@ class ClockLink(TimeLink):
         self.moved.connect(self._request)
         self.reset.connect(self._restore)
 
+    def add(self, *canvases: Canvas) -> None:
+        super().add(*canvases)
+        for canvas in canvases:
+            if isinstance(canvas, Panel):
+                canvas.link = self
+
     def end_at(self, last_s: float) -> None:
         """How far the user can pan."""
         self.set_limits(self._spans_s, last_s=last_s if math.isfinite(last_s) else None)
 
     def follow(self, position_s: float, span_s: float, playing: bool, settled: bool) -> None:
-        """`settled` is whether the player has answered every request."""
+        """`settled` is whether the player has answered every request.
+
+        Each panel moves when it is next drawn, so one that is out of sight costs nothing.
+        """
         self._playing = playing
         self.held = self.held and not settled
         if not self.held:
             self.span_s = span_s
-            self.show(position_s - span_s, position_s)
+            self.range = position_s - span_s, position_s
 
     def magnify(self, factor: float) -> None:
         """About the clock."""

@@ -47,10 +47,12 @@ class Curve(pg.PlotCurveItem):
 
     def set(self, x: Any, y: Any, antialias: bool = True) -> None:
         x, y = np.asarray(x, float), np.asarray(y, float)
-        drawn = bool(np.isfinite(y).any())
-        self.setVisible(drawn)
-        if drawn:
-            self.setData(x, y, antialias=bool(antialias))
+        known = np.count_nonzero(np.isfinite(x + y))
+        self.setVisible(bool(known))
+        if known:
+            whole = known == len(y)
+            connect = "all" if whole else "finite"
+            self.setData(x, y, antialias=bool(antialias), connect=connect, skipFiniteCheck=whole)
 
     def restyle(self) -> None:
         self.setPen(ink_pen(self.ink, *self._style))
@@ -96,13 +98,18 @@ class Bars(pg.BarGraphItem):
         super().__init__(x0=[], x1=[], y0=0, y1=0, pen=NO_PEN)
         self.ink = ink
         self._style = opacity, pattern, outline
+        self._edges: list[bytes] = []
         self.restyle()
         self.hide()
 
     def set(self, left: Any, right: Any, bottom: Any = 0, top: Any = 1) -> None:
         """`left` is an array, and each of the other edges is an array or a number."""
         self.setVisible(len(left) > 0)
-        if len(left):
+        if not len(left):
+            return
+        edges = [np.asarray(edge).tobytes() for edge in (left, right, bottom, top)]
+        if edges != self._edges:
+            self._edges = edges
             self.setOpts(x0=left, x1=right, y0=bottom, y1=top)
 
     def restyle(self) -> None:

@@ -7,8 +7,8 @@ from beliefscope.core.inference.tables import Flag
 from beliefscope.core.session.domains import Profile
 from beliefscope.core.session.player.snapshot import Snapshot
 
-from .belief import StateCells
 from .canvas import HEADING, INDENT, MARGIN, Plot
+from .cells import INSET, Cells, StateCells
 from .items import Bars, Curve, joined
 from .panel import Panel
 from .shares import Shares
@@ -40,9 +40,9 @@ class NowPanel(Panel):
         chips.name_rows(profile.titles)
         chips.view.set_range(x=(0, 2))
         chips.setFixedWidth(2 * COLUMN)
-        self._rows, self._columns = np.divmod(np.arange(2 * states), 2)
-        self._edges = self._columns + CHIP_INSET, self._columns + 1 - CHIP_INSET
-        chips.add(Bars("line", 0.5)).set(*self._edges, self._rows + 0.06, self._rows + 0.94)
+        self._rows, columns = np.divmod(np.arange(2 * states), 2)
+        self._cells = Cells.of(columns + CHIP_INSET, columns + 1 - CHIP_INSET, self._rows)
+        self._cells.fill(chips.add(Bars("line", 0.5)), self._rows >= 0, INSET, 1 - INSET)
         self.chips = StateCells(chips, profile.letters)
         self._titles = [Caption(chips, anchor=(0.5, 0.5)) for _ in range(2)]
         for column, title in enumerate(self._titles):
@@ -87,9 +87,7 @@ class NowPanel(Panel):
         current = len(latest) and not snapshot.silence and not snapshot.warming_up
         if current and latest.flag[0] != Flag.IDLE:
             lit = np.column_stack([latest.sets[0], states == snapshot.truth[-1]]).ravel()
-        left, right = self._edges
-        rows = self._rows[lit]
-        self.chips.set(left[lit], right[lit], rows, rows, np.zeros(len(rows), bool))
+        self.chips.set(self._cells.only(lit), self._rows[lit])
 
     def _excuse(self, snapshot: Snapshot) -> str:
         """Why there is no belief to show, if there is none."""

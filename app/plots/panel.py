@@ -5,12 +5,14 @@ from typing import Any
 from PySide6.QtGui import QPaintEvent, QResizeEvent
 
 from .canvas import Canvas
+from .timeaxis import TimeLink
 
 
 class Panel(Canvas):
     """While it is out of sight, as behind another dock, its items wait for their data."""
 
     shown: Any = None
+    link: TimeLink | None = None  # whose range its plots take when they are drawn
     _summary: object = None
     _stale = False
 
@@ -42,4 +44,7 @@ class Panel(Canvas):
     def _catch_up(self) -> None:
         if self._stale:
             self._stale = False
+            if self.link:
+                for plot in self.plots:
+                    plot.view.set_range(self.link.range)
             self.draw(self.shown)

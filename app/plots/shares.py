@@ -24,7 +24,8 @@ class Shares:
 
     def set(self, shares: np.ndarray, states: np.ndarray) -> None:
         """(rows, columns) shares, of which NaN is blank. `states` give their colours."""
-        self._view.set_range(x=(0, shares.shape[1]))
+        if self._view.x_range != (0, shares.shape[1]):
+            self._view.set_range(x=(0, shares.shape[1]))
         self.length = max(1 - FIGURE_PIXELS * self._view.x_per_pixel, 0)
         row, left = np.meshgrid(*map(np.arange, shares.shape), indexing="ij")
         top = row + INSET

@@ -124,14 +124,14 @@ class Texts(pg.GraphicsObject):
         across, down = self._anchor
         painter.resetTransform()
         for index in np.flatnonzero(near).tolist():
-            picture, width, height = _picture(self.texts[index], self._inks[index], *style)
+            picture, width, height = text_picture(self.texts[index], self._inks[index], *style)
             if 0 < width <= room[index]:
                 left = round(x[index] - across * width)
                 painter.drawPixmap(left, round(y[index] - down * height), picture)
 
 
 @lru_cache(2048)
-def _picture(
+def text_picture(
     text: str, ink: Ink, bold: bool, chip: bool, _shades: Theme, ratio: float
 ) -> tuple[QPixmap, int, int]:
     """The text drawn once for each theme, with its width and height."""

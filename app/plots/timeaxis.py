@@ -2,17 +2,23 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 from PySide6.QtCore import QObject, QPointF, Qt, Signal, SignalInstance
+from PySide6.QtGui import QPainter
 
 from beliefscope.app.formats import moment
 
 from .canvas import Axis, Canvas, Plot
-from .items import Line, Region
+from .items import Line, Region, ink_pen
+from .text import text_picture
+from .theme import theme
 from .view import Range, View
 
 # From a stretch's start and stop, and the most ticks that fit, to each tick's time and text.
 Ticker = Callable[[float, float, float], list[tuple[float, str]]]
+TICK = 4  # pixels
+OVERHANG = 8
 CLOCK_STEPS_S = (15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 43200, 86400)
 
 
@@ -34,15 +40,22 @@ class TimeAxis(Axis):
         super().__init__("bottom")
         self.ticker = ticker
         self.pixels_per_tick = pixels_per_tick
-        self._texts: dict[float, str] = {}
-        self.setStyle(hideOverlappingLabels=8)
+        self.setStyle(hideOverlappingLabels=OVERHANG)
 
-    def tickValues(self, low: float, high: float, pixels: float) -> list[tuple[float, list[float]]]:
-        self._texts = dict(self.ticker(low, high, pixels / self.pixels_per_tick))
-        return [(1.0, list(self._texts))]
-
-    def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
-        return [self._texts[value] for value in values]
+    def paint(self, painter: QPainter, *_: Any) -> None:
+        """From pictures of the texts. AxisItem would lay them out afresh on every frame."""
+        start_s, stop_s = self.range
+        width = self.size().width()
+        if stop_s <= start_s:
+            return
+        style = False, False, theme(), painter.device().devicePixelRatio()
+        painter.setPen(ink_pen("muted"))
+        for time_s, text in self.ticker(start_s, stop_s, width / self.pixels_per_tick):
+            x = round((time_s - start_s) / (stop_s - start_s) * width)
+            painter.drawLine(x, 0, x, TICK)
+            picture, room, _height = text_picture(text, self.ink, *style)
+            if room / 2 - OVERHANG <= x <= width + OVERHANG - room / 2:
+                painter.drawPixmap(x - room // 2, TICK + 1, picture)
 
 
 class TimeLink(QObject):
@@ -67,10 +80,11 @@ class TimeLink(QObject):
         self._marks: dict[View, tuple[Line, Line, Region]] = {}
 
     def add(self, *canvases: Canvas) -> None:
-        """Link all their plots."""
+        """Link all their plots that are not linked yet."""
         for canvas in canvases:
             for plot in canvas.plots:
-                self.add_plot(plot)
+                if plot.view not in self._marks:
+                    self.add_plot(plot)
 
     def add_plot(self, plot: Plot) -> None:
         view = plot.view

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from PySide6.QtCore import QPointF, Qt, Signal
-from PySide6.QtWidgets import QCheckBox, QComboBox, QPushButton, QVBoxLayout
+from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QPushButton
 
 from beliefscope.app.plots.canvas import MARGIN, Plot
 from beliefscope.app.plots.items import Bars, Curve, joined
@@ -29,16 +29,18 @@ class SensorList(Panel):
         super().__init__()
         self.chosen = 0
         self.switches = [QCheckBox(title_of(name)) for name, _ in responses]
-        column = QVBoxLayout(self)
-        column.setContentsMargins(10, 0, 0, 0)
-        column.setSpacing(0)
-        for switch in self.switches:
+        grid = QGridLayout(self)
+        grid.setContentsMargins(10, 0, 0, 0)
+        grid.setColumnStretch(1, 1)
+        grid.setSpacing(0)
+        for row, switch in enumerate(self.switches):
             switch.setChecked(True)
             switch.setFixedSize(LEFT - 10, ROW)
             switch.setFocusPolicy(Qt.FocusPolicy.TabFocus)
             switch.setToolTip("Off, the filter does without this sensor")
             switch.toggled.connect(self.changed)
-            column.addWidget(switch, stretch=1)
+            grid.addWidget(switch, row, 0)
+            grid.setRowStretch(row, 1)
         self.ci.setContentsMargins(LEFT, 0, MARGIN, 0)
         plot = self.add_plot(Plot(gutter=0, ground=None, moves=""))
         plot.view.invertY()

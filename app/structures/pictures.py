@@ -3,7 +3,7 @@
 import numpy as np
 
 from beliefscope.app.plots.canvas import Axis, Plot
-from beliefscope.app.plots.items import Curve, Dots, joined
+from beliefscope.app.plots.items import Curve, joined
 from beliefscope.app.plots.panel import Panel
 from beliefscope.app.plots.text import Texts
 from beliefscope.app.plots.theme import STATE_COLOURS
@@ -17,6 +17,7 @@ LISTED_MODES = 6
 VIEW = np.array([[0.93, 0.12], [0.75, -0.42], [0, -1.15]])  # x, y and z to across and down
 AT_REST = JOINTS @ VIEW
 PITCH = np.ptp(AT_REST[:, 0]) + 4  # from the true frame to the estimated
+FLOOR = [0, 2, 3, 5, 0]  # its corners among the joints
 ALONG = np.linspace(0, 1, 7)[:, None]
 STARTS, STOPS = np.transpose(MEMBERS)
 
@@ -45,17 +46,18 @@ class FrameView(Panel):
         plot.view.set_home((left - 2, right + PITCH + 2), (top - 2, bottom + 0.5))
         self._title_places = (left + right) / 2 + np.array([0, PITCH]), top - 1.3
         numbers = [str(joint + 1) for joint in SENSOR_JOINTS]
-        for side in range(2):
-            plot.add(Curve("line")).set(*_members(np.zeros_like(JOINTS), side))
-            x, y = np.add(AT_REST, [side * PITCH, 0]).T
-            floor = [0, 2, 3, 5, 0]
-            plot.add(Curve("muted", 0.5)).set(x[floor], y[floor])
-            plot.add(Texts(offset=(-13, -10))).set(x[SENSOR_JOINTS], y[SENSOR_JOINTS], numbers)
+        still = [_members(np.zeros_like(JOINTS), side) for side in range(2)]
+        plot.add(Curve("line")).set(*np.hstack(still))
+        x = np.add.outer([0, PITCH], AT_REST[:, 0])
+        y = np.add.outer([0, 0], AT_REST[:, 1])
+        plot.add(Curve("line")).set(joined(x[:, FLOOR]), joined(y[:, FLOOR]))
+        places = x[:, SENSOR_JOINTS].ravel(), y[:, SENSOR_JOINTS].ravel()
+        plot.add(Texts(offset=(-13, -10))).set(*places, 2 * numbers)
         self.titles = plot.add(Texts("text", bold=True))
         self.frames = [plot.add(Curve(ink, width=1.6)) for ink in ("text", 0)]
-        self._chosen = plot.add(Dots(1, size=11))
-        self._working = plot.add(Dots(1, size=7))
-        self._off = plot.add(Dots("muted", size=9, symbol="x"))
+        for frame in self.frames:
+            frame.setSegmentedLineMode("on")  # much the quickest for a wide pen
+        self.sensors = plot.add(Texts(1))
         self.setMinimumSize(220, 130)
         self.setAccessibleName("The frame")
 
@@ -74,14 +76,12 @@ class FrameView(Panel):
             frame.set(*_members(moved[side], side))
         places = (JOINTS + moved)[:, SENSOR_JOINTS] @ VIEW
         places[1, :, 0] += PITCH
-        sensors = np.arange(len(SENSOR_JOINTS))
-        dead = np.array([{2 * sensor, 2 * sensor + 1} <= off for sensor in sensors])
-        for dots, which in (
-            (self._chosen, sensors == chosen // 2),
-            (self._working, ~dead),
-            (self._off, dead),
-        ):
-            dots.set(*places[:, which].reshape(-1, 2).T)
+        marks = ["●"] * len(SENSOR_JOINTS)
+        marks[chosen // 2] = "◉"
+        for sensor in range(len(marks)):
+            if {2 * sensor, 2 * sensor + 1} <= off:
+                marks[sensor] = "✕"
+        self.sensors.set(places[..., 0].ravel(), places[..., 1].ravel(), 2 * marks)
 
 
 class Spectra(Panel):
@@ -116,5 +116,10 @@ class Spectra(Panel):
             curve.set(hz, (amplitudes[index] / peaks[index]) ** 2)
         for curve in self.curves[len(order) :]:
             curve.hide()
-        numbers = [str(index + 1) for index in order]
-        self._numbers.set(hz[amplitudes[order].argmax(axis=1)], 1, numbers, range(len(order)))
+        # Peaks often coincide, so the numbers are a key in the corner.
+        self._numbers.set(
+            top_hz * (1 - 0.05 * np.arange(len(order), 0, -1)),
+            1,
+            [str(index + 1) for index in order],
+            range(len(order)),
+        )

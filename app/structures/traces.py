@@ -99,8 +99,9 @@ class LanePlot(Plot):
         """The scale changes only when the trace no longer suits it."""
         values = np.abs(lane.truth)
         if lane.mean is not None and lane.deviation is not None and len(lane.mean):
-            values = np.append(values, np.abs(lane.mean) + 2 * np.median(lane.deviation))
-        peak = float(np.nan_to_num(values, posinf=0).max(initial=0))
+            typical = np.sort(lane.deviation)[len(lane.deviation) // 2]
+            values = np.append(values, np.abs(lane.mean) + 2 * typical)
+        peak = float(values.max(initial=0, where=np.isfinite(values)))
         if peak and not 0.4 * self._top < peak <= 1.05 * self._top:
             self._top = HEADROOM * peak
         top = self._top or 1.0
@@ -136,7 +137,8 @@ class Traces(Panel):
         """Methods differ in how many lanes they fill. The last lane has the time axis."""
         while len(self._made) < count:
             self._made.append(plot := LanePlot())
-            self._link.add_plot(self.add_plot(plot))
+            self.add_plot(plot)
+        self._link.add(self)
         self.lanes = self._made[:count]
         for row, plot in enumerate(self._made):
             plot.setVisible(row < count)

@@ -7,8 +7,8 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox
 
 from beliefscope.app.formats import percent
-from beliefscope.app.plots.belief import TRUTH_ROW, BeliefStacks, SetRows, StateCells, cells, misses
-from beliefscope.app.plots.canvas import AXIS_HEIGHT, GUTTER, HEADING, Canvas, Plot
+from beliefscope.app.plots.canvas import AXIS_HEIGHT, GUTTER, HEADING, Plot
+from beliefscope.app.plots.cells import BeliefStacks, Cells, SetRows, StateCells, edges, misses
 from beliefscope.app.plots.panel import Panel
 from beliefscope.app.plots.sliders import method_box
 from beliefscope.app.plots.text import Caption
@@ -17,79 +17,25 @@ from beliefscope.core.inference.metrics import Tally, share
 from beliefscope.core.inference.settings import MOST_COMPARED
 from beliefscope.core.inference.tables import Estimates, Flag
 from beliefscope.core.session.domains import Profile
-from beliefscope.core.session.player.snapshot import MethodResult, Snapshot
+from beliefscope.core.session.player.snapshot import Snapshot
 
 NONE = "none"
 OVERSURE = 0.1  # confidence this far above accuracy is shown as a warning
 FIGURES = 6
-ESTIMATE_ROW = 16  # pixels
+ROW = 17  # pixels
 LEAST_LANE = 12
-
-
-class Band:
-    """One method's box, figures and lanes. An unused one keeps room for its box alone."""
-
-    def __init__(self, canvas: Canvas, profile: Profile, box: QComboBox) -> None:
-        self.box = box
-        self._plots = [canvas.add_plot(Plot(title)) for title in ("", None, None)]
-        belief, sets, estimate = self._plots
-        states = len(profile.states)
-        self.stacks = BeliefStacks(belief, states)
-        belief.left.setTicks([[(0.5, "Belief")]])
-        sets.name_rows([""] * states)
-        sets.left.setTicks([[(states / 2, "Set")]])
-        self.members = SetRows(sets, states)
-        estimate.name_rows(["Estimate"])
-        estimate.fix_height(ESTIMATE_ROW)
-        self.cells = StateCells(estimate, profile.letters)
-        self.figures = [Caption(belief, "text", anchor=(0, 0.5)) for _ in range(FIGURES)]
-        belief.geometryChanged.connect(self._place_box)
-
-    @property
-    def used(self) -> bool:
-        return self.box.currentText() != NONE
-
-    def arrange(self, lane_height: float) -> None:
-        belief, sets, estimate = self._plots
-        belief.fix_height(lane_height if self.used else 0)
-        belief.left.setOpacity(1 if self.used else 0)
-        sets.fix_height(lane_height)
-        sets.setVisible(self.used)
-        estimate.setVisible(self.used)
-
-    def set(
-        self, result: MethodResult | None, snapshot: Snapshot, left: np.ndarray, right: np.ndarray
-    ) -> None:
-        for plot in self._plots:
-            plot.view.setOpacity(1 if result else 0)
-        figures: dict[str, bool] = {}
-        if result:
-            estimates = result.estimates
-            self.stacks.set(estimates, left, right)
-            self.members.set(estimates, left, right)
-            missed = misses(estimates, snapshot.truth, snapshot.labels)
-            columns = left, right, np.zeros(len(left)), estimates.state, missed
-            self.cells.set(*(column[estimates.flag != Flag.IDLE] for column in columns))
-            figures = _scores(result.tally) if snapshot.labels else _doubts(estimates)
-        # In columns, so that each can be read down the methods.
-        width = self._plots[0].view.width() / max(len(figures), 1)
-        texts = [*figures, *[""] * FIGURES]
-        for column, (caption, text) in enumerate(zip(self.figures, texts, strict=False)):
-            caption.set(text, "warning" if figures.get(text) else "text")
-            caption.place(GUTTER + column * width, HEADING / 2)
-
-    def _place_box(self) -> None:
-        self.box.move(8, round(self._plots[0].y()))
+BOX = HEADING + 2
 
 
 class Compare(Panel):
+    """The methods share one plot and its items. y is in pixels from the top."""
+
     changed = Signal()
 
     def __init__(self, profile: Profile, methods: Sequence[str]) -> None:
         super().__init__()
         self._profile = profile
         self.boxes: list[QComboBox] = []
-        self.ci.setSpacing(1)
         for index, method in enumerate([*methods, *[NONE] * MOST_COMPARED][:MOST_COMPARED]):
             box = method_box(self)
             if index > 0:
@@ -99,13 +45,20 @@ class Compare(Panel):
             box.setFixedSize(GUTTER - 14, HEADING + 1)
             box.currentTextChanged.connect(self.changed)
             self.boxes.append(box)
-        self.bands = [Band(self, profile, box) for box in self.boxes]
-        labels = self.add_plot(Plot(bottom=TimeAxis()))
-        labels.name_rows(["Label"])
-        labels.fix_height(TRUTH_ROW)
-        self.labels = StateCells(labels, profile.letters)
-        self._fixed_height = MOST_COMPARED * (HEADING + 3) + TRUTH_ROW + AXIS_HEIGHT
-        self.setMinimumHeight(self._fixed_height + MOST_COMPARED * (ESTIMATE_ROW + 2 * LEAST_LANE))
+        self.plot = self.add_plot(Plot(bottom=TimeAxis(), ground=None))
+        self.plot.view.invertY()
+        self.stacks = BeliefStacks(self.plot, len(profile.states))
+        self.members = SetRows(self.plot, len(profile.states))
+        self.cells = StateCells(self.plot, profile.letters)
+        self.labels = StateCells(self.plot, profile.letters)
+        self.figures = [
+            [Caption(self.plot, "text", anchor=(0, 0.5)) for _ in range(FIGURES)]
+            for _ in self.boxes
+        ]
+        self._arranged: object = None
+        self._tops: list[int] = []  # of each method's heading
+        self._lane = LEAST_LANE
+        self.setMinimumHeight(MOST_COMPARED * (BOX + 2 * LEAST_LANE + ROW) + ROW + AXIS_HEIGHT + 2)
         self.setAccessibleName("Compared methods")
         self.setToolTip(
             "Scores count from the last seek or change.\n"
@@ -114,21 +67,69 @@ class Compare(Panel):
 
     @property
     def methods(self) -> tuple[str, ...]:
-        return tuple(band.box.currentText() for band in self.bands if band.used)
+        return tuple(box.currentText() for box in self.boxes if box.currentText() != NONE)
 
     def draw(self, snapshot: Snapshot) -> None:
-        each = (self.height() - self._fixed_height) // len(self.methods)
+        self._arrange()
         results = {result.method: result for result in snapshot.compared}
+        shown = [snapshot.estimates[:0]]
+        tops = [np.empty(0)]
+        for box, top, captions in zip(self.boxes, self._tops, self.figures, strict=True):
+            figures = {}
+            if result := results.get(box.currentText()):
+                shown.append(result.estimates)
+                tops.append(np.full(len(result.estimates), top + BOX))
+                figures = _scores(result.tally) if snapshot.labels else _doubts(result.estimates)
+            self._write(captions, figures, top)
+
         cell_s = self._profile.cell_s
-        pixel_s = self.plots[-1].view.x_per_pixel
-        edges = cells(snapshot.estimates.time_s, cell_s, pixel_s)
-        for band in self.bands:
-            band.arrange((each - ESTIMATE_ROW) // 2)
-            band.set(results.get(band.box.currentText()), snapshot, *edges)
+        pixel_s = self.plot.view.x_per_pixel
+        left, right = np.tile(edges(snapshot.estimates.time_s, cell_s, pixel_s), len(shown) - 1)
+        estimates = Estimates.join(shown)
+        sets_top = np.concatenate(tops) + self._lane
+        set_row = self._lane / len(self._profile.states)
+        self.stacks.set(estimates, Cells.of(left, right, sets_top - 1, 1 - self._lane))
+        self.members.set(estimates, Cells.of(left, right, sets_top, set_row))
+        missed = misses(estimates, np.tile(snapshot.truth, len(shown) - 1), snapshot.labels)
+        self.cells.set_estimates(
+            estimates, Cells.of(left, right, sets_top + self._lane, ROW), missed
+        )
         if (labels := snapshot.labels) is not None:
-            count = len(labels.state)
-            edges = cells(labels.time_s, cell_s, pixel_s)
-            self.labels.set(*edges, np.zeros(count), labels.state, np.zeros(count, bool))
+            top = self.plot.view.height() - ROW
+            self.labels.set(
+                Cells.of(*edges(labels.time_s, cell_s, pixel_s), top, ROW), labels.state
+            )
+
+    def _arrange(self) -> None:
+        """An unused method keeps room for its box alone."""
+        height = self.plot.view.height()
+        used = [box.currentText() != NONE for box in self.boxes]
+        if (height, used) == self._arranged:
+            return
+        self._arranged = height, used
+        each = (height - ROW - 2 - BOX * len(used)) // sum(used)
+        self._lane = int(each - ROW) // 2
+        self._tops = []
+        names = [(height - ROW / 2, "Label")]
+        top = 0
+        for box, is_used in zip(self.boxes, used, strict=True):
+            self._tops.append(top)
+            box.move(8, top)
+            top += BOX
+            if is_used:
+                for name, lane in (("Belief", self._lane), ("Set", self._lane), ("Estimate", ROW)):
+                    names.append((top + lane / 2, name))
+                    top += lane
+        self.plot.view.set_range(y=(0, height))
+        self.plot.left.setTicks([names])
+
+    def _write(self, captions: list[Caption], figures: dict[str, bool], top: int) -> None:
+        """In columns, so that each can be read down the methods."""
+        width = self.plot.view.width() / max(len(figures), 1)
+        texts = [*figures, *[""] * FIGURES]
+        for column, (caption, text) in enumerate(zip(captions, texts, strict=False)):
+            caption.set(text, "warning" if figures.get(text) else "text")
+            caption.place(GUTTER + column * width, top + BOX / 2)
 
 
 def _scores(tally: Tally) -> dict[str, bool]:
