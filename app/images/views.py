@@ -81,7 +81,7 @@ class ImageViews(Views):
     def build(self) -> None:
         rows, columns = self.info.frame_shape
         self.strip = FilmStrip(self.profile)
-        self.why = PictureWhy(self.profile, GREY, (rows, columns), ["account"])
+        self.why = PictureWhy(self.profile, GREY, (rows, columns))
         self.time_plots = [self.strip]
         title = "Pictures, and the model's reconstruction under the estimated state"
         self.places = [Place("signal", title, self.strip, height=150)]

@@ -14,7 +14,7 @@ from beliefscope.core.meltpool.build.maps import Plate, layer_map
 from .pictures import RISK, risk_shades
 
 SLIDER = 26  # widths in pixels
-KEY = 62
+KEY = 72
 SCALE = 24  # shades in the key
 
 
@@ -56,8 +56,9 @@ class LayerMap(Canvas):
             return
 
         self.ci.setContentsMargins(0, 0, SLIDER, 0)
-        self.plot = self.add_plot(Plot("", Axis("bottom", "mm"), gutter=60, moves="xy"))
+        self.plot = self.add_plot(Plot("", Axis("bottom", "mm"), gutter=66, moves="xy"))
         self.plot.left.unit = "mm"
+        self.plot.left.setStyle(hideOverlappingLabels=True)
         left, bottom, side = self._plate
         view = self.plot.view
         view.setAspectLocked()

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import pyqtgraph as pg
 from PySide6.QtCore import QObject, QThread, Signal
 from PySide6.QtWidgets import (
     QDialog,
@@ -22,7 +22,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from beliefscope.app.plots.theme import theme
+from beliefscope.app.plots.canvas import Axis, Canvas, Plot
+from beliefscope.app.plots.items import Curve
 from beliefscope.app.shell.status import plain_label
 from beliefscope.app.shell.thread import Cancelled, for_the_user
 from beliefscope.core.errors import BeliefscopeError
@@ -91,15 +92,12 @@ class TrainingDialog(QDialog):
         self.videos.setMaximumHeight(70)
         self.frames = QSpinBox(maximum=256)
         self.frames.setSpecialValueText("to suit the frame rate")
-        plot = pg.PlotWidget(
-            background=theme().window, enableMenu=False, labels={"left": "loss", "bottom": "steps"}
-        )
-        plot.setMouseEnabled(False, False)
-        plot.hideButtons()
-        for side in ("left", "bottom"):
-            plot.getAxis(side).setPen(theme().muted)
-            plot.getAxis(side).setTextPen(theme().muted)
-        self.curve = plot.plot(pen=theme().accent)
+        chart = Canvas()
+        chart.setMinimumHeight(170)
+        chart.setAccessibleName("Training loss")
+        self.plot = chart.add_plot(Plot("Loss", Axis("bottom", "steps"), gutter=56, moves="xy"))
+        self.plot.view.set_home((0, 100), (0, 1))
+        self.curve = self.plot.add(Curve("accent"))
         self.bar = QProgressBar(textVisible=False)
         self.message = plain_label(
             "Labels come from each video, the CSV files beside it, and your marks. "
@@ -120,7 +118,7 @@ class TrainingDialog(QDialog):
         form = QFormLayout(self)
         form.addRow("Videos", self.videos)
         form.addRow("Frames in a window", self.frames)
-        for row in (plot, self.bar, self.message):
+        for row in (chart, self.bar, self.message):
             form.addRow(row)
         form.addRow(buttons)
         self.more.clicked.connect(self._add)
@@ -175,7 +173,11 @@ class TrainingDialog(QDialog):
         self.bar.setValue(int(100 * done))
         if loss is not None:
             self._losses = [*self._losses, loss] if done else [loss]  # each fold starts a new curve
-            self.curve.setData(range(0, 10 * len(self._losses), 10), self._losses)
+            steps = range(0, 10 * len(self._losses), 10)
+            self.curve.set(steps, self._losses)
+            losses = [each for each in self._losses if math.isfinite(each)] or [0]
+            room = 0.05 * (max(losses) - min(losses)) or 1
+            self.plot.view.set_home((0, steps.stop), (min(losses) - room, max(losses) + room))
 
     def _show_result(self) -> None:
         assert self.trainer

@@ -10,7 +10,7 @@ from beliefscope.core.inference.tables import Flag
 from beliefscope.core.session.domains import Profile
 from beliefscope.core.session.player.snapshot import Snapshot
 
-from .canvas import GUTTER, HEADING, INDENT, Plot
+from .canvas import GUTTER, HEADING, INDENT, MARGIN, Plot
 from .panel import Panel
 from .pictures import SIGNED, Colours, Image, mosaic, shades
 from .shares import Shares
@@ -32,6 +32,7 @@ class WhyPanel(Panel):
         self.profile = profile
         self.selected_s: float | None = None
         self.row = -1
+        self.ci.setContentsMargins(0, 0, MARGIN, 2)
         side_by_side = self.ci.addLayout(0, 0)
         side_by_side.setContentsMargins(GUTTER, 0, 0, 2)
         side_by_side.setSpacing(6)
@@ -116,7 +117,7 @@ class PictureWhy(WhyPanel):
     """Each state's account of each of an observation's pictures, and what that leaves over."""
 
     def __init__(
-        self, profile: Profile, colours: Colours, shape: tuple[int, int], names: Sequence[str]
+        self, profile: Profile, colours: Colours, shape: tuple[int, int], names: Sequence[str] = ()
     ) -> None:
         """`shape` is that of one picture. An observation may lack the last of those named."""
         super().__init__(profile)
@@ -135,6 +136,7 @@ class PictureWhy(WhyPanel):
         height, width = self._shape
         titles = self._titles[: 2 * seen.shape[1]]
         pitch = width + 2
+        box = (0, 2 * seen.shape[1] * pitch), (0, (1.45 if titles else 1.1) * height)
         for plot, items, values in zip(self.accounts, self._items, accounts, strict=True):
             account, residual, captions = items
             values = values.reshape(seen.shape)
@@ -145,4 +147,4 @@ class PictureWhy(WhyPanel):
             account.setX(-pitch / 2)
             residual.setX(pitch / 2)
             captions.set((np.arange(len(titles)) + 0.5) * pitch, height + 1, titles, room=pitch)
-            plot.view.set_home((0, len(titles) * pitch), (0, 1.45 * height))
+            plot.view.set_home(*box)

@@ -46,6 +46,7 @@ def score_note(mean: np.ndarray, deviation: np.ndarray, truth: np.ndarray) -> st
 class LanePlot(Plot):
     def __init__(self) -> None:
         super().__init__("", TimeAxis(pixels_per_tick=80), GUTTER)
+        self.left.setStyle(hideOverlappingLabels=True)
         self.flagged = self.add(Bars("warning", 0.18))
         self.words = self.add(Texts("warning", anchor=(0.5, 0)))
         self.band = self.add(Band(ESTIMATE, 0.4))

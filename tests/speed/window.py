@@ -63,11 +63,11 @@ def frames(monitor, seconds):
 
     monitor.tab.timer.timeout.disconnect()
     monitor.tab.timer.timeout.connect(frame)
-    start_s = monitor.snapshot.position_s
+    start_s = monitor.tab.shown.snapshot.position_s
     spin(seconds)
     monitor.tab.timer.timeout.disconnect()
     monitor.tab.timer.timeout.connect(monitor.tab.refresh)
-    rate = (monitor.snapshot.position_s - start_s) / seconds
+    rate = (monitor.tab.shown.snapshot.position_s - start_s) / seconds
     return f"{spread(times)}, {len(times) / seconds:.0f} frames/s, {rate:,.4g}x real time"
 
 
@@ -128,6 +128,9 @@ def main():
             print(f"{address}, three methods: {frames(monitor, 5)}")
             monitor.transport.set_playing(False)
             print(f"{address}, three methods, one slider: {sliders(monitor, kind)}")
+        window.open(["demo:frame"])
+        settle(window.page)
+        print(f"frame: {frames(window.view, 5)}")
         window.close()
         collector.timer.stop()
 

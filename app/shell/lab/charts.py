@@ -4,17 +4,19 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pyqtgraph as pg
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QLabel, QVBoxLayout, QWidget
 
-from beliefscope.app.plots.theme import theme
+from beliefscope.app.plots.canvas import MARGIN, Axis, Canvas, Plot
+from beliefscope.app.plots.items import Curve, Dots, joined
+from beliefscope.app.plots.text import Caption
 from beliefscope.core.inference.settings import METHODS
 
 # Apart from the states' colours. Each method has a mark too, so that colour is never alone.
-SHADES = ["", *"#8a7dff #8a96a6 #e5484d #d98a00 #00a5a5 #6fa82d #c052c9 #f0509a".split()]
+SHADES = ["text", *"#8a7dff #8a96a6 #e5484d #d98a00 #00a5a5 #6fa82d #c052c9 #f0509a".split()]
 SYMBOLS = zip("o d s t1 t x + star p".split(), "●◆■▲▼✕+★⬟", strict=True)  # plotted, and in text
 MARKS = dict(zip(METHODS, SYMBOLS, strict=True))
+PADDING = 0.06  # around the data, as a share of its range
+LINE = 16  # pixels
 TITLES = {
     "accuracy": "Accuracy",
     "macro_f1": "Macro F1",
@@ -28,51 +30,61 @@ TITLES = {
 
 
 def shade_of(method: str) -> str:
-    return SHADES[list(METHODS).index(method)] or theme().text
+    return SHADES[list(METHODS).index(method)]
 
 
-class Chart(pg.PlotWidget):
+class Chart(Canvas):
     def __init__(self) -> None:
-        super().__init__(enableMenu=False)
-        self.setMouseEnabled(False, False)
-        self.hideButtons()
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setAntialiasing(True)
-        self.showGrid(True, True, 0.15)
-        for side in ("bottom", "left"):  # before it has a label, or the prefix's scale stays on
-            self.getAxis(side).enableAutoSIPrefix(False)
+        super().__init__()
+        self.ci.setContentsMargins(0, 0, MARGIN, LINE)
+        self.plot = self.add_plot(Plot("", Axis("bottom"), gutter=44, ground=None, moves="xy"))
+        self.plot.left.setStyle(tickAlpha=None, hideOverlappingLabels=True)
+        self.plot.showGrid(x=True, y=True, alpha=0.3)
+        self._across = Caption(self.ci, anchor=(0.5, 1))
+        self.plot.view.sigResized.connect(self._place_label)
+        self.setMinimumSize(120, 90)
 
     def start(self, across: str, up: str) -> None:
-        """Empty, and in the present theme."""
-        self.clear()
-        self.setBackground(theme().panel)
-        for side, title in (("bottom", across), ("left", up)):
-            axis = self.getAxis(side)
-            axis.setPen(theme().muted)
-            axis.setTextPen(theme().muted)
-            axis.setLabel(title, color=theme().muted)
+        self.plot.view.clear()
+        self.plot.title.set(up)
+        self._across.set(across)
+        self.setAccessibleName(f"{up} against {across}")
+
+    def frame(self, x: Any, y: Any) -> None:
+        """Show at least these values."""
+        self.plot.view.set_home(_padded(x), _padded(y))
 
     def curve(self, method: str, x: Any, y: Any, sizes: Any = 7, deviation: Any = None) -> None:
-        shade, x, y = shade_of(method), np.array(x, float), np.array(y, float)
-        pen = pg.mkPen(shade, width=2.2 if method == "gbf" else 1.4)
-        marks = {"symbol": MARKS[method][0], "symbolSize": sizes, "symbolBrush": shade}
-        self.plot(x, y, pen=pen, symbolPen=None, connect="finite", antialias=True, **marks)
-        if deviation is not None and np.isfinite(deviation).all():
-            self.addItem(pg.ErrorBarItem(x=x, y=y, height=2 * np.array(deviation), pen=shade))
+        ink = shade_of(method)
+        self.plot.add(Curve(ink, width=2.2 if method == "gbf" else 1.4)).set(x, y)
+        marks = self.plot.add(Dots(ink, symbol=MARKS[method][0]))
+        marks.set(x, y)
+        marks.setSize(sizes)
+        if deviation is not None:
+            ends = np.column_stack([np.subtract(y, deviation), np.add(y, deviation)])
+            self.plot.add(Curve(ink)).set(np.repeat(x, 3), joined(ends))
 
     def guide(self, x: Any, y: Any) -> None:
-        pen = pg.mkPen(theme().muted, width=1.4, style=Qt.PenStyle.DashLine)
-        self.plot(x, y, pen=pen, antialias=True)
+        self.plot.add(Curve("muted", width=1.4, dashed=True)).set(x, y)
+
+    def _place_label(self) -> None:
+        self._across.place(self.plot.view.sceneBoundingRect().center().x(), self.height())
+
+
+def _padded(values: Any) -> tuple[float, float]:
+    known = [value for value in values if np.isfinite(value)] or [0]
+    room = PADDING * (max(known) - min(known) or 1)
+    return min(known) - room, max(known) + room
 
 
 class Legend(QLabel):
     def name(self, methods: Sequence[str], note: str = "") -> None:
-        names = (
-            f'<span style="color: {shade_of(m)}">{MARKS[m][1]}&nbsp;{m}</span>' for m in methods
-        )
-        self.setText(
-            " &nbsp; ".join([*names, f'<span style="color: {theme().muted}">{note}</span>'])
-        )
+        names = []
+        for method in methods:
+            name = f"{MARKS[method][1]}&nbsp;{method}"
+            shade = shade_of(method)
+            names.append(name if shade == "text" else f'<font color="{shade}">{name}</font>')
+        self.setText(f"<span>{' &nbsp; '.join([*names, note])}</span>")
 
 
 class Figure(QWidget):
@@ -101,3 +113,4 @@ class Figure(QWidget):
                     [r.get(k, np.nan) for r in own] for k in ("noise", metric, f"{metric}_sd")
                 )
                 chart.curve(method, x, y, deviation=sd)
+            chart.frame([row["noise"] for row in rows], [row.get(metric, np.nan) for row in rows])

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import pyqtgraph as pg
 from PySide6.QtWidgets import QApplication
 
 from beliefscope.app.picture_files import save_picture
-from beliefscope.app.plots.theme import apply_theme, state_colour, theme
+from beliefscope.app.plots.items import Bars
+from beliefscope.app.plots.theme import apply_theme, theme
 from beliefscope.core.experiments import mixture
 from beliefscope.core.experiments.trials import Row
 from beliefscope.core.inference.settings import METHODS
@@ -54,17 +54,16 @@ def _mixture(curves: mixture.Curves) -> Figure:
         kept = (
             len(draws) / math.erf(mixture.KEPT_WITHIN / math.sqrt(2)) * np.diff(edges)
         )  # as if the tails had been drawn too
-        bars = {"x0": edges[:-1], "x1": edges[1:], "height": counts / kept}
-        shade = state_colour(state, 0.7)
-        densities.addItem(pg.BarGraphItem(**bars, brush=shade, pen=theme().panel))
+        densities.plot.add(Bars(state, 0.7)).set(edges[:-1], edges[1:], 0, counts / kept)
         densities.guide(
             grid, np.exp(-((grid - mixture.MEANS[state]) ** 2) / 2) / np.sqrt(2 * np.pi)
         )
+    densities.frame(grid, [0, 0.55])
     posteriors.start("x", "P(class 0 | x)")
     for method in reversed(methods):
         posteriors.curve(method, grid, curves.posteriors[method], sizes=5)
     posteriors.guide(grid, curves.posteriors[truth])
-    posteriors.setXRange(-2.5, 2.5)
+    posteriors.frame([-2.5, 2.5], [0, 1])
     return figure
 
 

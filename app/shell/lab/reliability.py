@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from beliefscope.app.plots.theme import theme
 from beliefscope.core.inference.metrics import Tally
 
 from .charts import Figure
@@ -21,10 +20,7 @@ class Reliability(Figure):
 
     def display(self, tallies: Mapping[str, Tally]) -> None:
         """There are no tallies for a recording without labels."""
-        content = (
-            theme(),
-            [(method, tally.reliability.tobytes()) for method, tally in tallies.items()],
-        )
+        content = [(method, tally.reliability.tobytes()) for method, tally in tallies.items()]
         if content == self._shown:
             return
         self._shown, (chart,) = content, self.charts
@@ -35,4 +31,4 @@ class Reliability(Figure):
             count, confidence, right = tally.reliability[:, tally.reliability[0] > 0]
             sizes = 5 + 10 * np.sqrt(count / max(tally.answered, 1))
             chart.curve(method, confidence / count, right / count, sizes)
-        chart.setRange(xRange=(0.2, 1), yRange=(0, 1), padding=0.06)
+        chart.frame([0.2, 1], [0, 1])

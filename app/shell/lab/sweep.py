@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from PySide6.QtCore import QEvent, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QVBoxLayout, QWidget
 
 from beliefscope.app.formats import moment
@@ -36,7 +35,6 @@ class Sweep(QWidget):
             self.kind.addItem(f"{kind.title} ({kind.unit})" if kind.unit else kind.title, kind.name)
         raised = next(iter(monitor.controls.noise), "white")
         self.kind.setCurrentIndex(max(self.kind.findData(raised), 0))
-        self._across = self.kind.currentText()
         self.figure = Figure(len(METRICS), len(METRICS))
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 4, 0, 0)
@@ -49,7 +47,7 @@ class Sweep(QWidget):
         self.button.clicked.connect(self.start)
         self.kind.activated.connect(self.start)
         self.found.connect(self._draw)
-        self._draw(self._across, [])
+        self._draw(self.kind.currentText(), [])
 
     def start(self) -> None:
         settings, methods = self._monitor.controls.settings, tuple(dict.fromkeys(self._methods()))
@@ -70,12 +68,9 @@ class Sweep(QWidget):
 
         self._monitor.worker.work_on(work)
 
-    def changeEvent(self, event: QEvent) -> None:
-        if event.type() == QEvent.Type.PaletteChange and hasattr(self, "figure"):
-            self._draw(self._across, self.rows)
-
     def _draw(self, across: str, rows: list[dict[str, Any]]) -> None:
-        self._across, self.rows, note = across, rows, ""
+        self.rows = rows
+        note = ""
         if rows:
             start, stop = (moment(each, self._profile.cell_s) for each in rows[0]["span_s"])
             truth = "the labels" if rows[0]["labelled"] else "gbf without noise, for want of labels"
@@ -83,4 +78,4 @@ class Sweep(QWidget):
         self.figure.against_noise(rows, METRICS, across, note)
         for chart, metric in zip(self.figure.charts, METRICS, strict=True):
             least = 1 if metric == "accuracy" else 0.2
-            chart.setYRange(0, np.nanmax([least, *(row[metric] for row in rows)]))
+            chart.frame([row["noise"] for row in rows], [0, least, *(row[metric] for row in rows)])
