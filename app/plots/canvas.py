@@ -36,6 +36,7 @@ class Axis(pg.AxisItem):
         else:
             self.setStyle(tickLength=4, tickTextOffset=1, hideOverlappingLabels=20)
             self.setHeight(AXIS_HEIGHT)
+            self.setTickDensity(0.6 if unit else 1)
         self.restyle()
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
@@ -108,7 +109,10 @@ class Plot(pg.PlotItem):
         self.setFixedHeight(view_height + heading + (AXIS_HEIGHT if self.bottom else 0))
 
     def _place_note(self) -> None:
-        self.note.place(self.view.geometry().right(), HEADING / 2)
+        right = self.view.geometry().right()
+        self.note.place(right, HEADING / 2)
+        for caption in (self.title, self.note):
+            caption.limit(right)
 
 
 class Canvas(pg.GraphicsLayoutWidget):

@@ -40,6 +40,8 @@ class Caption(QGraphicsSimpleTextItem):
         self.ink = ink
         self._anchor = anchor
         self._place = QPointF()
+        self._whole = ""
+        self._room: int | None = None
         font = _font(bold)
         font.setPointSizeF(size * font.pointSizeF())
         self.setFont(font)
@@ -51,9 +53,15 @@ class Caption(QGraphicsSimpleTextItem):
         if ink is not None and ink != self.ink:
             self.ink = ink
             self.restyle()
-        if text != self.text():
-            self.setText(text)
-            self.place(self._place.x(), self._place.y())
+        if text != self._whole:
+            self._whole = text
+            self._write()
+
+    def limit(self, width: float) -> None:
+        """Cut the text short whenever it is wider than so many pixels."""
+        if int(width) != self._room:
+            self._room = int(width)
+            self._write()
 
     def place(self, x: float, y: float) -> None:
         self._place = QPointF(x, y)
@@ -63,6 +71,14 @@ class Caption(QGraphicsSimpleTextItem):
 
     def restyle(self) -> None:
         self.setBrush(ink_colour(self.ink))
+
+    def _write(self) -> None:
+        text = self._whole
+        if self._room is not None:
+            metrics = QFontMetrics(self.font())
+            text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, self._room)
+        self.setText(text)
+        self.place(self._place.x(), self._place.y())
 
 
 class Texts(pg.GraphicsObject):

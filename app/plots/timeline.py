@@ -75,7 +75,7 @@ class Timeline(Panel):
         self._bar.set([0], self.duration_s, *BAR)
         self._played.set([0], progress.position_s, *BAR)
         start_s, stop_s = self._gaps(progress).T
-        self.unanalysed.set(start_s, stop_s, *BAR)
+        self.unanalysed.set(start_s, stop_s, ROWS[1] - 1, BAR[1])
         bin_s = self.duration_s / progress.marks.shape[1]
         rows, bins = np.nonzero(progress.marks > 0)
         colours = progress.marks[rows, bins] % len(self._marks)

@@ -27,6 +27,7 @@ class View(QMainWindow):
     def __init__(self, tab: Tab, opening: Opening) -> None:
         super().__init__()
         self.setDockNestingEnabled(True)
+        self.resize(tab.size())  # the docks are given shares of it
         self.tab = tab
         self.worker = tab.worker
         self.status = tab.status

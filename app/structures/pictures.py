@@ -68,7 +68,7 @@ class FrameView(Panel):
 
     def draw(self, shown: tuple[np.ndarray, frozenset[int], int]) -> None:
         sway, off, chosen = shown
-        estimated = "Estimated" if np.isfinite(sway[1]).all() else "No displacement from the DMM"
+        estimated = "Estimated" if np.isfinite(sway[1]).all() else "Not estimated"
         self.titles.set(*self._title_places, ["True", estimated])
         moved = np.zeros((2, *JOINTS.shape))
         moved[..., :2] = MAGNIFIED * sway.clip(-MOST_SWAY_M, MOST_SWAY_M)
@@ -118,7 +118,7 @@ class Spectra(Panel):
             curve.hide()
         # Peaks often coincide, so the numbers are a key in the corner.
         self._numbers.set(
-            top_hz * (1 - 0.05 * np.arange(len(order), 0, -1)),
+            top_hz * (1 - 0.06 * np.arange(len(order), 0, -1)),
             1,
             [str(index + 1) for index in order],
             range(len(order)),

@@ -39,7 +39,7 @@ class Chart(Canvas):
         self.ci.setContentsMargins(0, 0, MARGIN, LINE)
         self.plot = self.add_plot(Plot("", Axis("bottom"), gutter=44, ground=None, moves="xy"))
         self.plot.left.setStyle(tickAlpha=None, hideOverlappingLabels=True)
-        self.plot.showGrid(x=True, y=True, alpha=0.3)
+        self.plot.showGrid(x=True, y=True, alpha=0.2)
         self._across = Caption(self.ci, anchor=(0.5, 1))
         self.plot.view.sigResized.connect(self._place_label)
         self.setMinimumSize(120, 90)

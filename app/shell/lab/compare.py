@@ -45,7 +45,7 @@ class Compare(Panel):
             box.setFixedSize(GUTTER - 14, HEADING + 1)
             box.currentTextChanged.connect(self.changed)
             self.boxes.append(box)
-        self.plot = self.add_plot(Plot(bottom=TimeAxis(), ground=None))
+        self.plot = self.add_plot(Plot(bottom=TimeAxis()))
         self.plot.view.invertY()
         self.stacks = BeliefStacks(self.plot, len(profile.states))
         self.members = SetRows(self.plot, len(profile.states))
@@ -129,6 +129,7 @@ class Compare(Panel):
         texts = [*figures, *[""] * FIGURES]
         for column, (caption, text) in enumerate(zip(captions, texts, strict=False)):
             caption.set(text, "warning" if figures.get(text) else "text")
+            caption.limit(width - 4)
             caption.place(GUTTER + column * width, top + BOX / 2)
 
 
