@@ -27,8 +27,12 @@ from beliefscope.core.progress import Progress, silent
 
 from .trials import Row, filtered, over_seeds, scores
 
-MEANS, KEPT_WITHIN = np.array([-1.5, 1.5]), 1.0  # both in deviations; the paper states neither
-TRAINING_DRAWS, TEST_DRAWS, STEPS = 4000, 2000, 600
+# In standard deviations. The paper states neither.
+MEANS = np.array([-1.5, 1.5])
+KEPT_WITHIN = 1.0
+TRAINING_DRAWS = 4000
+TEST_DRAWS = 2000
+STEPS = 600
 GRID = np.linspace(-4, 4, 81)
 
 
@@ -51,17 +55,20 @@ class Mixture:
 
         The curves are the last seed's.
         """
-        rows, posteriors = [], {"truth": true_posterior(GRID)}
+        rows = []
+        posteriors = {"truth": true_posterior(GRID)}
         for seed in self.seeds:
-            rng, settings = np.random.default_rng(seed), replace(self.settings, seed=seed)
-            taught, taught_state = _draw(rng, TRAINING_DRAWS, KEPT_WITHIN)
-            model = _train(taught, taught_state, settings, self.progress)
+            rng = np.random.default_rng(seed)
+            settings = replace(self.settings, seed=seed)
+            training, training_state = _draw(rng, TRAINING_DRAWS, KEPT_WITHIN)
+            model = _train(training, training_state, settings, self.progress)
             value, state = _draw(rng, TEST_DRAWS, np.inf)
             # The filter's estimate of the noise: how much more the draws so far have varied than
             # the training draws did. It needs no labels.
             power = np.cumsum(value**2) / np.arange(1, len(value) + 1)
-            spread = np.sqrt(np.maximum(power - np.mean(taught**2), 0))
-            test, grid = _observations(value, spread), _observations(GRID, spread[-1])
+            spread = np.sqrt(np.maximum(power - np.mean(training**2), 0))
+            test = _observations(value, spread)
+            grid = _observations(GRID, spread[-1])
             for method in self.methods:
                 running = Filter(model, for_comparison(settings, method))
                 estimates = filtered(running, test)
@@ -72,7 +79,7 @@ class Mixture:
                     | {"posterior_error": float(error)}
                 )
                 posteriors[method] = filtered(running, grid).belief[:, 0]
-        curves = Curves([taught[taught_state == k] for k in (0, 1)], posteriors)
+        curves = Curves([training[training_state == k] for k in (0, 1)], posteriors)
         return over_seeds(rows, ("records", "method", "noise", "estimates")), curves
 
 
@@ -82,7 +89,8 @@ def true_posterior(value: np.ndarray) -> np.ndarray:
 
 
 def _draw(rng: np.random.Generator, count: int, within: float) -> tuple[np.ndarray, np.ndarray]:
-    state, deviation = rng.integers(2, size=count), rng.standard_normal(3 * count)
+    state = rng.integers(2, size=count)
+    deviation = rng.standard_normal(3 * count)
     return MEANS[state] + deviation[np.abs(deviation) < within][:count], state
 
 
@@ -90,7 +98,8 @@ def _observations(value: np.ndarray, spread: np.ndarray | float) -> Observations
     """Independent draws, so each restarts the chain."""
     zeros = np.zeros((len(value), 1), np.float32)
     values, spreads = ((zeros.T + each).T.astype(np.float32) for each in (value, spread))
-    flag, restart = np.zeros(len(value), np.uint8), np.ones(len(value), bool)
+    flag = np.zeros(len(value), np.uint8)
+    restart = np.ones(len(value), bool)
     time_s = np.arange(float(len(value)))
     return Observations(
         time_s=time_s,
@@ -110,13 +119,14 @@ def _train(
     value: np.ndarray, state: np.ndarray, settings: FilterSettings, progress: Progress
 ) -> Model:
     """Held-out draws would be censored too, and all come out right, so nothing is calibrated."""
-    examples = Examples(_observations(value, 0), state, 0 * state)
-    chain, device = Chain.estimate([state], 2), choose_device(settings.device)
+    examples = Examples(_observations(value, 0), state, np.zeros_like(state))
+    chain = Chain.estimate([state], 2)
+    device = choose_device(settings.device)
     trainer = Trainer(examples, state >= 0, chain, settings.seed, device, "Training", progress)
-    inputs, cvae = Inputs.of(examples.observations), GaussianCvae(CvaeShape(2, 1, 1, 1, 32, 512))
+    inputs = Inputs.of(examples.observations)
+    cvae = GaussianCvae(CvaeShape(states=2, values=1, context=1, embedding=1, hidden=32, bank=512))
     cvae.survey(inputs.value)
     cvae = trainer.cvae(cvae, STEPS, elbo_weight=1)
     cvae.fill_bank(inputs, torch.from_numpy(state))
-    return Model(
-        "mixture", ("0", "1"), cvae, trainer.baselines(cvae, STEPS), chain, -np.inf, {}, {}, {}
-    )
+    baselines = trainer.baselines(cvae, STEPS)
+    return Model("mixture", ("0", "1"), cvae, baselines, chain, -np.inf, {}, {}, {})

@@ -96,19 +96,22 @@ class Study:
         self, settings: FilterSettings
     ) -> tuple[Model, Callable[[Mapping[str, float]], Parts], float]:
         """As in the paper, the beats' places come from the labels."""
-        taught, tested = (
+        training, tested = (
             [open_file(path) for path in ecg_datasets.record_paths("mitdb", records)]
             for records in (ecg_datasets.PAPER_TRAINING, ecg_datasets.PAPER_TEST)
         )
-        model = self._model("ecg", taught, settings)
-        tests = [(source, held_out_labels(source, model)) for source in tested]
+        model = self._model("ecg", training, settings)
+        tests = []
+        for source in tested:
+            labels = held_out_labels(source, model)
+            pipeline = Pipeline(model, source.info, settings, known_times=labels.time_s)
+            tests.append((pipeline, source, labels))
 
         def observed(noise: Mapping[str, float]) -> Parts:
-            parts = []
-            for source, labels in tests:
-                pipeline = Pipeline(model, source.info, settings, known_times=labels.time_s)
-                parts.append((observe(pipeline, source, noise, 0, source.info.samples), labels))
-            return parts
+            return [
+                (observe(pipeline, source, noise, 0, source.info.samples), labels)
+                for pipeline, source, labels in tests
+            ]
 
         return model, observed, MATCH_S
 

@@ -18,7 +18,8 @@ from beliefscope.core.session.pipeline import Pipeline
 
 from .trials import Row, filtered, observe
 
-LEVELS, OBSERVATIONS = 6, 400
+LEVELS = 6
+OBSERVATIONS = 400
 
 
 def sweep(
@@ -34,8 +35,10 @@ def sweep(
 
     Where the stretch has no labels, what `gbf` makes of the untouched signal stands in for them.
     """
-    info, pipeline = source.info, Pipeline(model, source.info, replace(settings, method="gbf"))
-    profile, labels = pipeline.profile, pipeline.domain.labels(source, model)
+    info = source.info
+    pipeline = Pipeline(model, source.info, replace(settings, method="gbf"))
+    profile = pipeline.profile
+    labels = pipeline.domain.labels(source, model)
     length = round(OBSERVATIONS * profile.cell_s * info.rate_hz)
     stop = min(max(round(start_s * info.rate_hz), 0) + length, info.samples)
     start = max(stop - length, 0)
@@ -52,7 +55,8 @@ def sweep(
     for done, level in enumerate(np.linspace(0, most, LEVELS).tolist()):
         observations = observe(pipeline, source, {kind: level}, start, stop)
         for running in filters:
-            parts, stride = [filtered(running, observations[:0])], 16 * running.rows_at_once
+            parts = [filtered(running, observations[:0])]
+            stride = 16 * running.rows_at_once
             for at in range(0, len(observations), stride):
                 progress("Sweeping the noise", done / LEVELS)
                 parts.append(running.step(observations[at : at + stride]))

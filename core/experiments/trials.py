@@ -46,10 +46,14 @@ def filtered(running: Filter, observations: Observations) -> Estimates:
 
 
 def scores(estimates: Estimates, labels: Labels, tolerance_s: float) -> Row:
-    """`auc` is the mean over the states that occur, each against the rest."""
-    tally = Tally.of(estimates, labels, tolerance_s)
     truth = truth_at(estimates.time_s, labels, tolerance_s)
-    log_belief, truth = estimates.log_belief[truth >= 0], truth[truth >= 0]
+    return summary(Tally.of(estimates, labels, tolerance_s), estimates, truth)
+
+
+def summary(tally: Tally, estimates: Estimates, truth: np.ndarray) -> Row:
+    """`auc` is the mean over the states that occur, each against the rest."""
+    log_belief = estimates.log_belief[truth >= 0]
+    truth = truth[truth >= 0]
     areas = [ranking_scores(log_belief[:, k], truth == k)["auc"] for k in np.unique(truth)]
     coverages = map(share, tally.covered, tally.labelled)
     return tally.summary() | {

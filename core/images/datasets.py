@@ -13,8 +13,10 @@ from beliefscope.core.labels import Labels
 from beliefscope.core.paths import data_folder
 from beliefscope.core.progress import Progress
 
-SIDE, RATE_HZ = 28, 4.0
-STAY, LENGTH = 0.8, 500  # the chance that the class stays as it is, and the pictures in a sequence
+SIDE = 28
+RATE_HZ = 4.0
+STAY = 0.8  # the chance that the class stays as it is
+LENGTH = 500  # pictures in a sequence
 FILES = [f"{s}-{p}-ubyte.gz" for s in ("train", "t10k") for p in ("images-idx3", "labels-idx1")]
 PACKAGED = Path("/usr/share/datasets")  # where Debian's dataset-fashion-mnist installs
 
@@ -57,7 +59,8 @@ def fetch(name: str, progress: Progress) -> Path:
     """Download what the data folder lacks."""
     import pooch
 
-    dataset, folder = DATASETS[name], data_folder() / name
+    dataset = DATASETS[name]
+    folder = data_folder() / name
     pooch.get_logger().setLevel("WARNING")
     for done, (file, checksum) in enumerate(zip(FILES, dataset.checksums.split(), strict=True)):
         progress(f"Fetching {name}", done / len(FILES))
@@ -70,18 +73,20 @@ def fetch(name: str, progress: Progress) -> Path:
 
 
 def stream(name: str, split: str = "t10k", seed: int = 0) -> ArraySource:
-    """All the split's sequences, end to end. Each class deals its pictures from a shuffled deck."""
-    dataset, rng = DATASETS[name], np.random.default_rng([seed, split == "train"])
+    """All the split's sequences, end to end. Each class's pictures come in shuffled order."""
+    dataset = DATASETS[name]
+    rng = np.random.default_rng([seed, split == "train"])
     pictures = _read(name, f"{split}-images-idx3-ubyte.gz").reshape(-1, SIDE, SIDE)
     classes = _read(name, f"{split}-labels-idx1-ubyte.gz")
-    count, states = LENGTH * dataset.sequences[split], tuple(dataset.classes.values())
-    moves = (rng.random(count) >= STAY) * rng.integers(1, len(states), count)
+    count = LENGTH * dataset.sequences[split]
+    states = tuple(dataset.classes.values())
+    moves = np.where(rng.random(count) < STAY, 0, rng.integers(1, len(states), count))
     state = (rng.integers(len(states)) + moves.cumsum()) % len(states)
-    dealt = np.empty(count, int)
+    chosen = np.empty(count, int)
     for index, number in enumerate(dataset.classes):
-        deck = rng.permutation(np.flatnonzero(classes == number))
-        dealt[state == index] = np.resize(deck, np.sum(state == index))
-    samples = pictures[dealt] / np.float32(255)
+        shuffled = rng.permutation(np.flatnonzero(classes == number))
+        chosen[state == index] = np.resize(shuffled, np.sum(state == index))
+    samples = pictures[chosen] / np.float32(255)
     info = SourceInfo(
         *("images", f"demo-{name}", f"demo:{name}", RATE_HZ, count, "RMS", name, (name,)),
         note=f"Real {dataset.title}, in a simulated order that stays with probability {STAY}",

@@ -10,8 +10,9 @@ from beliefscope.core.inference.tables import Conditions, Flag, Observations
 
 WINDOWS = np.array([2, 8, 32, 128, 512])  # pictures over which the noise may be averaged
 AGREEMENT = 3.5  # standard errors within which a longer window must match every shorter one
-FEWEST_DARK, DARK = 48, 1e-3  # pixels, and the mean square below which one is black
-DARK_WOBBLE = 0.01  # a variance: even those pixels are lit now and then
+FEWEST_DARK = 48  # pixels
+DARK = 1e-3  # the mean square below which a pixel is black
+DARK_VARIANCE = 0.01  # even those pixels are lit now and then
 DETAILS = np.dtype([("flip_rate", "f4")])
 
 
@@ -28,8 +29,12 @@ class Darkness(NamedTuple):
 
 class ImageFrontEnd:
     def __init__(self, darkness: Darkness, values: int, rate_hz: float, start: int = 0) -> None:
-        self._darkness, self._values, self._rate_hz, self._next = darkness, values, rate_hz, start
-        self._history, self._broken = np.empty((0, 2)), True
+        self._darkness = darkness
+        self._values = values
+        self._rate_hz = rate_hz
+        self._next = start
+        self._history = np.empty((0, 2))
+        self._broken = True
         self.conditions = Conditions.empty()
 
     @property
@@ -45,7 +50,8 @@ class ImageFrontEnd:
         flips[whole, 0], deviation[whole, 0] = self._estimate(value[whole])
         index = self._next + np.arange(len(value))
         restart = (index == self._next) & self._broken
-        self._next, self._broken = self._next + len(value), self._broken and not len(value)
+        self._next = self._next + len(value)
+        self._broken = self._broken and not len(value)
         return Observations(
             time_s=(index + 0.5) / self._rate_hz,
             value=np.nan_to_num(value, posinf=0, neginf=0),
@@ -60,7 +66,8 @@ class ImageFrontEnd:
         )
 
     def skip(self, count: int) -> Observations:
-        self._next, self._broken = self._next + count, True
+        self._next = self._next + count
+        self._broken = True
         return self.finish()
 
     def finish(self) -> Observations:
@@ -79,14 +86,14 @@ class ImageFrontEnd:
         lengths = np.minimum(WINDOWS, ends)  # (T, windows)
         mean, square = np.moveaxis((sums[ends] - sums[ends - lengths]) / lengths[..., None], -1, 0)
         variance = np.maximum(square - mean**2, 0)
-        error = np.sqrt((variance + DARK_WOBBLE) / (lengths * len(pixels)))
+        error = np.sqrt((variance + DARK_VARIANCE) / (lengths * len(pixels)))
         agrees = np.ones(lengths.shape, bool)
-        for figure in (mean, np.sqrt(variance + DARK_WOBBLE)):
+        for figure in (mean, np.sqrt(variance + DARK_VARIANCE)):
             agrees &= figure >= np.maximum.accumulate(figure - AGREEMENT * error, axis=1)
             agrees &= figure <= np.minimum.accumulate(figure + AGREEMENT * error, axis=1)
         chosen = np.arange(len(value)), np.logical_and.accumulate(agrees, axis=1).sum(axis=1) - 1
         flips = np.clip(mean[chosen] - usual[0], 0, 0.5)
-        # Near one half, a picture that is not there would be read into the estimate's own error.
+        # Close to one half, undoing the flips would magnify this estimate's error into a picture.
         flips = np.where(flips > 0.5 - 2 * error[chosen], 0.5, flips)
         return flips, np.sqrt(np.maximum(variance[chosen] - usual[1] + usual[0] ** 2, 0))
 

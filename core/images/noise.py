@@ -1,4 +1,4 @@
-"""The paper's two ways to spoil a picture."""
+"""The paper's two kinds of noise for pictures."""
 
 from statistics import NormalDist
 

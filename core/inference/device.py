@@ -28,7 +28,8 @@ def cores_shared(ways: int) -> Iterator[None]:
 
 def replayable(work: Callable[[], Tensor]) -> Callable[[], Tensor]:
     """GPU work that never waits for the host, as one CUDA graph. It is run thrice beforehand."""
-    stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+    stream = torch.cuda.Stream()
+    graph = torch.cuda.CUDAGraph()
     with _CAPTURE:
         stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(stream):
@@ -57,7 +58,9 @@ class BatchRunner:
         batch: int,
         dtype: torch.dtype = torch.float32,
     ) -> None:
-        self._function, self._device, self._dtype = function, device, dtype
+        self._function = function
+        self._device = device
+        self._dtype = dtype
         self._batch = fitting(batch, device)
         self._slots: dict[tuple[int, int], _Slot] = {}
 
@@ -69,8 +72,9 @@ class BatchRunner:
             if len(running) == 2:
                 results.append(running.pop(0).collect())
             part = [column[start : start + self._batch] for column in columns]
-            running.append(slot := self._slot(part, turn % 2))
+            slot = self._slot(part, turn % 2)
             slot.launch(part)
+            running.append(slot)
         return np.concatenate(results + [slot.collect() for slot in running])
 
     def _slot(self, part: list[np.ndarray], turn: int) -> "_Slot":
@@ -93,8 +97,11 @@ class _Slot:
     def __init__(
         self, function: RowFunction, widths: list[int], host: Tensor, device: torch.device
     ) -> None:
-        self._function, self._widths, self._rows = function, widths, 0
-        self._host, self._packed = host, host.numpy()
+        self._function = function
+        self._widths = widths
+        self._rows = 0
+        self._host = host
+        self._packed = host.numpy()
 
     def launch(self, columns: list[np.ndarray]) -> None:
         self._rows = len(columns[0])
@@ -121,7 +128,8 @@ class _GraphSlot(_Slot):
         self, function: RowFunction, widths: list[int], host: Tensor, device: torch.device
     ) -> None:
         super().__init__(function, widths, host, device)
-        self._stream, self._graph = torch.cuda.Stream(device), torch.cuda.CUDAGraph()
+        self._stream = torch.cuda.Stream(device)
+        self._graph = torch.cuda.CUDAGraph()
         self._done = torch.cuda.Event()
         with _CAPTURE:
             self._stream.wait_stream(torch.cuda.current_stream(device))

@@ -28,7 +28,8 @@ class Filter:
 
     def reset(self, settings: FilterSettings) -> None:
         """Forget the past. What is on the device stays there if the new settings allow."""
-        chain, states = self.model.chain, len(self.model.states)
+        chain = self.model.chain
+        states = len(self.model.states)
         if settings.method not in METHODS:
             raise BeliefscopeError(f"{settings.method} is for structures. Try gbf.")
         if len(settings.transition) not in (0, states):
@@ -36,7 +37,8 @@ class Filter:
         needs = (settings.method, settings.particle_count, settings.seed, settings.device)
         if needs != self._built_for:
             build = partial(Updates, self.model, settings)
-            self.updates, self._built_for = OnDevice(build, choose_device(settings.device)), needs
+            self.updates = OnDevice(build, choose_device(settings.device))
+            self._built_for = needs
         self.settings = settings
         self.method = METHODS[settings.method]
         chain = chain.replaced(np.array(settings.transition)) if settings.transition else chain
@@ -44,7 +46,8 @@ class Filter:
         if self.method.update is Update.KALMAN:
             self._kalman = Kalman(chain, self.model.baselines.information.double().numpy())
         self.chain = chain if self.method.markov else chain.memoryless()
-        self._log_belief, self._broken = self.chain.log_initial, True
+        self._log_belief = self.chain.log_initial
+        self._broken = True
 
     @property
     def device(self) -> torch.device:

@@ -15,7 +15,8 @@ import torch
 from beliefscope.core.errors import BeliefscopeError
 
 CPU = torch.device("cpu")
-SHRINK, MOST_SHRUNK = 4, 4**5  # batches are divided by the first, up to the second in all
+SHRINK = 4  # batches are divided by this each time the GPU is full
+MOST_SHRUNK = SHRINK**5
 Thing = TypeVar("Thing")
 Result = TypeVar("Result")
 Module = TypeVar("Module", bound=torch.nn.Module)
@@ -58,25 +59,25 @@ def fitting(batch: int, device: torch.device) -> int:
 
 def placed(module: Module, device: torch.device) -> Module:
     """Itself if it is there already. Otherwise a copy, so that the original outlives the device."""
-    return (
-        module
-        if next(module.parameters()).device.type == device.type
-        else copy.deepcopy(module).to(device)
-    )
+    if next(module.parameters()).device.type == device.type:
+        return module
+    return copy.deepcopy(module).to(device)
 
 
 class OnDevice(Generic[Thing]):
     """What `build` makes on a device, and makes again, smaller or on the CPU, if need be."""
 
     def __init__(self, build: Callable[[torch.device], Thing], device: torch.device) -> None:
-        self._build, self.device = build, device
+        self._build = build
+        self.device = device
         self._thing: Thing | None = None
 
     def run(self, work: Callable[[Thing], Result], can_shrink: bool = True) -> Result:
         """`work` may be begun several times, so it must change nothing until it cannot fail."""
         while True:
             if self.device != usable(self.device):
-                self.device, self._thing = CPU, None
+                self.device = CPU
+                self._thing = None
             shrunk = HEALTH.shrunk
             try:
                 if self._thing is None:

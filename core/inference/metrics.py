@@ -1,7 +1,7 @@
 """Scores as running totals, so that stretches and recordings can be added up."""
 
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,9 @@ from .tables import Estimates, Flag
 
 BINS = 5  # of the calibration error, as in the GBF paper
 SURE = 0.9
-FLAGGED, MISSED, UNLABELLED = -2, -1, -1  # the confusion matrix's extra columns, and extra row
+FLAGGED = -2  # the confusion matrix's two extra columns
+MISSED = -1
+UNLABELLED = -1  # and its extra row
 
 
 @dataclass(frozen=True)
@@ -53,13 +55,17 @@ class Tally:
         missed[paired[paired >= 0]] = False
         kept = counts(np.where(paired >= 0, np.append(labels.time_s, 0)[paired], estimates.time_s))
         kept &= (paired >= 0) | (estimates.flag != Flag.IDLE)
-        estimates, truth = estimates[kept], np.append(labels.state, UNLABELLED)[paired[kept]]
-        state, belief, sets = estimates.state, estimates.belief, estimates.sets
+        estimates = estimates[kept]
+        truth = np.append(labels.state, UNLABELLED)[paired[kept]]
+        state = estimates.state
+        belief = estimates.belief
+        sets = estimates.sets
 
         confusion = cls.empty(states).confusion
         np.add.at(confusion, (truth, np.where(state < 0, FLAGGED, state)), 1)
         np.add.at(confusion, (labels.state[missed], MISSED), 1)
         is_true = truth[:, None] == np.arange(states)
+        is_wrong = (state >= 0) & (state != truth)
         judged = (truth >= 0) & (state >= 0)
         confidence = belief.max(axis=1)[judged]
         bins = np.minimum(np.ceil(confidence * BINS).astype(int), BINS) - 1
@@ -70,10 +76,14 @@ class Tally:
             set_sizes=float(sets.sum()),
             squared_error=float(((belief - is_true) ** 2)[truth >= 0].sum()),
             reliability=np.array([np.bincount(bins, each, BINS) for each in weights], float),
-            sure_and_wrong=int(
-                np.sum((state >= 0) & (state != truth) & (belief.max(axis=1) > SURE))
-            ),
+            sure_and_wrong=int(np.sum(is_wrong & (belief.max(axis=1) > SURE))),
         )
+
+    @classmethod
+    def of_rows(cls, estimates: Estimates, truth: np.ndarray) -> "Tally":
+        """Score each row against its own label, whatever the times."""
+        rows = np.arange(float(len(truth)))
+        return cls.of(replace(estimates, time_s=rows), Labels(rows, truth), tolerance_s=0.1)
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
@@ -151,8 +161,10 @@ def share(part: float, whole: float) -> float:
 def ranking_scores(risk: np.ndarray, positive: np.ndarray) -> dict[str, float]:
     """How well `risk` puts the positive rows first. Equal risks are taken together."""
     _, level = np.unique(-risk, return_inverse=True)
-    hits, misses = np.bincount(level, positive), np.bincount(level, ~positive)
-    found, false = hits.cumsum(), misses.cumsum()
+    hits = np.bincount(level, positive)
+    misses = np.bincount(level, ~positive)
+    found = hits.cumsum()
+    false = misses.cumsum()
     return {
         "average_precision": share((hits * found / (found + false)).sum(), hits.sum()),
         "auc": share((misses * (found - hits / 2)).sum(), hits.sum() * misses.sum()),

@@ -69,7 +69,8 @@ def forward(
     chain: Chain, previous: np.ndarray, log_likelihood: np.ndarray, restart: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Filter (T, K) likelihoods on from the log belief `previous`: (log priors, log beliefs)."""
-    log_prior, log_belief = np.empty(log_likelihood.shape), np.empty(log_likelihood.shape)
+    log_prior = np.empty(log_likelihood.shape)
+    log_belief = np.empty(log_likelihood.shape)
     for row in range(len(log_belief)):
         if restart[row]:
             for state in range(len(previous)):

@@ -75,7 +75,8 @@ STRUCTURE_METHODS = {
 }
 ALL_METHODS = (*METHODS, *(name for name in STRUCTURE_METHODS if name not in METHODS))
 DEVICES = ("auto", "cpu", "cuda")
-MOST_PARTICLES, MOST_COMPARED = 256, 3
+MOST_PARTICLES = 256
+MOST_COMPARED = 3
 HEAVIEST_PRIOR = 3.0
 
 
@@ -115,7 +116,7 @@ class FilterSettings:
     @property
     def title(self) -> str:
         """For reports."""
-        return self.method + " with edited transitions" * bool(self.transition)
+        return f"{self.method} with edited transitions" if self.transition else self.method
 
     @property
     def structure_method(self) -> str | None:

@@ -10,7 +10,8 @@ from .tables import Estimates, Flag
 
 def smooth(chain: Chain, estimates: Estimates) -> Estimates:
     """Filter and smooth afresh, so the likelihoods and flags may have been revised."""
-    flagged, uniform = estimates.flag != Flag.NONE, -np.log(len(estimates.states))
+    flagged = estimates.flag != Flag.NONE
+    uniform = -np.log(len(estimates.states))
     restart = estimates.restart | flagged | np.append(True, flagged[:-1])[: len(flagged)]
     log_likelihood = np.where(flagged[:, None], 0, estimates.log_likelihood)
     log_prior, log_belief = forward(chain, chain.log_initial, log_likelihood, restart)

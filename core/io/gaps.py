@@ -25,12 +25,14 @@ class Gaps:
         """[start, stop) in pieces: (start, stop, the samples held before it, or None in a gap)."""
         row = bisect_right(self._rows, start, key=lambda gap: gap[1])
         while start < stop:
-            ahead = self._rows[row][:2] if row < len(self._rows) else (stop, stop)
-            if start < (end := min(ahead[0], stop)):
+            gap_start, gap_stop = self._rows[row][:2] if row < len(self._rows) else (stop, stop)
+            end = min(gap_start, stop)
+            if start < end:
                 yield start, end, start - self._rows[row - 1][2]
             if max(start, end) < stop:
-                yield max(start, end), min(ahead[1], stop), None
-            start, row = ahead[1], row + 1
+                yield max(start, end), min(gap_stop, stop), None
+            start = gap_stop
+            row += 1
 
 
 NO_GAPS = Gaps()

@@ -49,13 +49,13 @@ class Randomness:
 
 @dataclass(frozen=True)
 class NoiseKind:
-    """One way to spoil a signal: one slider in the window, one term of `--noise`."""
+    """One kind of noise: one slider in the window, one term of `--noise`."""
 
     name: str
     title: str
     unit: str
     maximum: float
-    # (samples, level, randomness, the first sample's index, rate in Hz) -> spoilt samples
+    # (samples, level, randomness, the first sample's index, rate in Hz) -> noisy samples
     apply: Callable[[np.ndarray, float, Randomness, int, float], np.ndarray]
 
 
@@ -85,7 +85,7 @@ class Noise:
                 )
 
     def apply(self, samples: np.ndarray, start: int, rate_hz: float) -> np.ndarray:
-        """Spoil `samples`, whose first is sample `start` of the recording."""
+        """Add it to `samples`, whose first is sample `start` of the recording."""
         for kind in self.kinds:
             if len(samples) and (level := self.levels.get(kind.name)):
                 randomness = Randomness((self.seed,)).branch(kind.name)

@@ -18,6 +18,7 @@ NOT_THE_RATE = re.compile(r"(?i)heart|pulse|filter|pass|notch|mains|line|samples
 MOMENT = r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)"
 START = re.compile(rf"(?:record|start)\D*{MOMENT}", re.IGNORECASE)
 DAY_S = 86400
+GAP_MARGIN = 0.6  # of a usual step in time
 
 
 class Columns(NamedTuple):
@@ -117,7 +118,7 @@ def time_axis(
     counts = np.diff(heads)
     periods = steps / counts
     longest = np.quantile(periods, 0.9)
-    jumps = periods > longest + 0.6 * periods[periods <= longest].mean()
+    jumps = periods > longest + GAP_MARGIN * periods[periods <= longest].mean()
     if jumps[-1] and steps[-1] > 100 * longest * counts[-1] and heads[-1] == len(time) - 1:
         raise BeliefscopeError(f"The last row of {path} is far from the rest. Is it a total?")
     period = float(steps[~jumps].sum() / counts[~jumps].sum())

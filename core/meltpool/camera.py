@@ -8,7 +8,8 @@ import numpy as np
 from beliefscope.core.io.source import SourceInfo
 
 TOLERANCE = 0.02  # of the frame rate and the pixel size
-CROP_ROWS, CROP_COLUMNS = 12, 20
+CROP_ROWS = 12
+CROP_COLUMNS = 20
 HEAD_AT = 0.7  # of the way along the crop, which leaves the room behind it for the tail
 # What is measured of the pool in each window. It is all NaN where there is no pool.
 DETAILS = np.dtype(
@@ -53,17 +54,14 @@ class Camera:
         def near(found: float, trained: float) -> bool:
             return not found or not trained or math.isclose(found, trained, rel_tol=TOLERANCE)
 
-        size = " x ".join(map(str, info.frame_shape))
-        checks = {
-            f"its frame rate is {info.rate_hz:g} Hz, not {self.rate_hz:g}": near(
-                info.rate_hz, self.rate_hz
-            ),
-            f"its pixels are {info.pixel_um:g} um, not {self.pixel_um:g}": near(
-                info.pixel_um, self.pixel_um
-            ),
-            f"its bit depth is {info.bit_depth}, not {self.bit_depth}": info.bit_depth
-            in (0, self.bit_depth),
-            f"its frames are {size}, not {self.rows} x {self.columns}": info.frame_shape
-            in ((), (self.rows, self.columns)),
-        }
-        return "; ".join(cause for cause, matches in checks.items() if not matches)
+        causes = []
+        if not near(info.rate_hz, self.rate_hz):
+            causes.append(f"its frame rate is {info.rate_hz:g} Hz, not {self.rate_hz:g}")
+        if not near(info.pixel_um, self.pixel_um):
+            causes.append(f"its pixels are {info.pixel_um:g} um, not {self.pixel_um:g}")
+        if info.bit_depth not in (0, self.bit_depth):
+            causes.append(f"its bit depth is {info.bit_depth}, not {self.bit_depth}")
+        if info.frame_shape not in ((), (self.rows, self.columns)):
+            size = " x ".join(map(str, info.frame_shape))
+            causes.append(f"its frames are {size}, not {self.rows} x {self.columns}")
+        return "; ".join(causes)

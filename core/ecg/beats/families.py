@@ -1,7 +1,7 @@
 """Running families of beat shapes, and the choice of the patient's normal beat among them.
 
 The choice never looks at the filter's beliefs, so the likelihoods do not depend on the prior.
-Beats vote for their own family. Early beats have no vote, and nor has a fast rhythm of a new
+Beats vote for their own family. Early beats do not vote, nor does a fast rhythm of a new
 shape, so neither bigeminy nor any length of ventricular tachycardia becomes "normal".
 """
 

@@ -89,10 +89,10 @@ class EcgFrontEnd:
         observations = in_clearest_lead(beats, self._lead)
         if not len(observations):
             return observations
-        traits, verdict = (t.numpy() for t in self._reading(torch.from_numpy(beats.rows.seen)))
+        features, verdict = (t.numpy() for t in self._reading(torch.from_numpy(beats.rows.seen)))
         log_rhythm = filter_rhythm(verdict[:, FIBRILLATING], self._log_rhythm)[1]
         details = observations.details
-        details["features"] = traits
+        details["features"] = features
         details["af_probability"] = np.exp(log_rhythm[:, 1])
         self._log_rhythm = log_rhythm[-1]
         self._lead = int(details["lead"][-1])
@@ -105,8 +105,8 @@ class EcgFrontEnd:
 
 def in_clearest_lead(beats: Beats, lead: int = 0) -> Observations:
     rows, count = beats.rows, len(beats.condition)
-    murk = rows.context["noise"] + rows.context["mismatch"] / 2
-    chosen = _choose(murk + np.where(rows.flag, 20, 0) + np.isnan(rows.noise) * 20, lead)
+    noisiness = rows.context["noise"] + rows.context["mismatch"] / 2
+    chosen = _choose(noisiness + np.where(rows.flag, 20, 0) + np.isnan(rows.noise) * 20, lead)
     at = chosen, np.arange(count)
     time_s = beats.peak_s[at]
     context = rows.context[at]
@@ -148,12 +148,12 @@ def to_signal(observations: Observations, values: np.ndarray) -> tuple[np.ndarra
 
 
 @jit
-def _choose(murk: np.ndarray, lead: int) -> np.ndarray:
+def _choose(noisiness: np.ndarray, lead: int) -> np.ndarray:
     """The R peak lies a little apart in each lead, so the lead changes only for good reason."""
-    chosen = np.empty(murk.shape[1], np.int64)
+    chosen = np.empty(noisiness.shape[1], np.int64)
     for beat in range(len(chosen)):
-        best = np.argmin(murk[:, beat])
-        if murk[best, beat] < murk[lead, beat] - LOYALTY:
+        best = np.argmin(noisiness[:, beat])
+        if noisiness[best, beat] < noisiness[lead, beat] - LOYALTY:
             lead = int(best)
         chosen[beat] = lead
     return chosen

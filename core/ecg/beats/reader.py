@@ -49,14 +49,14 @@ class RhythmReader(nn.Module):
         hidden, trust = self.each_lead(seen).split([WIDTH, HEADS], dim=-1)
         return pool_leads(hidden, trust + 30 * seen[..., PRESENT, None])
 
-    def traits(self, pooled: Tensor) -> Tensor:
+    def features(self, pooled: Tensor) -> Tensor:
         """(..., MEMORY + T, WIDTH) -> (..., T, FEATURES), causally. `verdict` reads them."""
         return self.back(pooled)
 
-    def hindsight(self, traits: Tensor) -> Tensor:
+    def hindsight(self, features: Tensor) -> Tensor:
         """The verdicts, revised by the beats that follow."""
         reach = sum(AROUND)
-        return self.verdict(traits) + self.around(pad(traits, (0, 0, reach, reach)))
+        return self.verdict(features) + self.around(pad(features, (0, 0, reach, reach)))
 
 
 class Reading:
@@ -68,13 +68,17 @@ class Reading:
 
     @torch.inference_mode()
     def __call__(self, seen: Tensor) -> tuple[Tensor, Tensor]:
-        """The traits and verdicts of the next beats."""
+        """The features and verdicts of the next beats."""
 
         def read(reader: RhythmReader) -> tuple[Tensor, Tensor, Tensor]:
             device = reader.verdict.weight.device
             pooled = torch.cat([self._memory.to(device), reader.pool(seen.to(device))])
-            traits = reader.traits(pooled)
-            return pooled[-MEMORY:].to(CPU, copy=True), traits.cpu(), reader.verdict(traits).cpu()
+            features = reader.features(pooled)
+            return (
+                pooled[-MEMORY:].to(CPU, copy=True),
+                features.cpu(),
+                reader.verdict(features).cpu(),
+            )
 
-        self._memory, traits, verdicts = self._reader.run(read)
-        return traits, verdicts
+        self._memory, features, verdicts = self._reader.run(read)
+        return features, verdicts

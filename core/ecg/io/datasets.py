@@ -12,7 +12,8 @@ DS1 = "101 106 108 109 112 114 115 116 118 119 122 124 203 205 207 208 209 215 2
 DS2 = (
     "100 103 105 111 113 117 121 123 200 202 210 212 213 214 219 221 222 228 231 232 233 234"
 ).split()
-PACED_TRAINING, PACED_TEST = ["102", "107"], ["104", "217"]
+PACED_TRAINING = ["102", "107"]
+PACED_TEST = ["104", "217"]
 # Every other record of svdb.
 SVDB = [str(n) for n in (*range(800, 813, 2), *range(821, 830, 2), *range(841, 894, 2))]
 # svdb has no rhythm labels, yet some of it fibrillates. These spans, in seconds, are model-labelled

@@ -23,12 +23,14 @@ FIELDS |= {"filters": 80, "count": 8}
 ONSET = re.compile(rb"([+-][\d.]+)\x14\x14")  # each data record's notes open with its time
 NOTE = re.compile(rb"([+-][\d.]+)(?:\x15[\d.]*)?\x14+([^\x00\x14][^\x00]*)\x00")
 BYTES_AT_ONCE = 2**24
+ROUNDING_S = 1e-3  # of the records' times
 
 
 def read_edf(path: Path, hints: Hints) -> Signals:
     with explained(f"{path} is not an EDF or BDF file, or its header is damaged", cause=False):
         file = _File(path)
-    data = [index for index, label in enumerate(file.labels) if "DF Annotations" not in label]
+    annotations = [index for index, label in enumerate(file.labels) if "DF Annotations" in label]
+    data = [index for index in range(len(file.labels)) if index not in annotations]
     if not data or not file.records:
         raise BeliefscopeError(f"{path} holds no ECG: it has no signals.")
     data = [i for i in data if file.counts[i] >= LOWEST_RATE_HZ * file.record_s] or data
@@ -38,15 +40,13 @@ def read_edf(path: Path, hints: Hints) -> Signals:
         block = file.read(first // frames, -(-last // frames))
         leads = []
         for index in (data[channel] for channel in channels):
-            step, skipped = file.counts[index] // frames, first % frames
-            leads.append(
-                file.physical(block, index)[skipped * step : (skipped + last - first) * step]
-            )
+            step = file.counts[index] // frames
+            skipped = first % frames
+            lead = file.physical(block, index)
+            leads.append(lead[skipped * step : (skipped + last - first) * step])
         return leads
 
-    notes = file.notes(
-        [index for index in range(len(file.labels)) if "DF Annotations" in file.labels[index]]
-    )
+    notes = file.notes(annotations)
     origin_s = float(found[1]) if (found := ONSET.match(notes)) else 0.0
     signals = Signals(
         [Channel(file.labels[i], file.units[i], file.counts[i] // frames) for i in data],
@@ -63,9 +63,9 @@ def read_edf(path: Path, hints: Hints) -> Signals:
     if not file.discontinuous:
         return signals
     onsets = np.array(ONSET.findall(notes), float) - origin_s
-    if len(onsets) != file.records or (np.diff(onsets) < file.record_s - 1e-3).any():
+    if len(onsets) != file.records or (np.diff(onsets) < file.record_s - ROUNDING_S).any():
         raise BeliefscopeError(f"The times of the data records of {path} are missing or overlap.")
-    resumed = np.flatnonzero(np.diff(onsets, prepend=-np.inf) > file.record_s + 1e-3)
+    resumed = np.flatnonzero(np.diff(onsets, prepend=-np.inf) > file.record_s + ROUNDING_S)
     return with_gaps(signals, resumed * frames, np.rint(onsets[resumed] * signals.frame_hz))
 
 
@@ -77,11 +77,13 @@ class _File:
             signals = int(head[252:256])
             text = file.read(256 * signals).decode("latin-1")
         self._width = {"0": 2, "\xff": 3}[head[0]]
-        fields, at = {}, 0
+        fields = {}
+        at = 0
         for name, width in FIELDS.items():
             fields[name] = [text[at + i * width :][:width].strip() for i in range(signals)]
             at += width * signals
-        self.labels, self.units = fields["label"], fields["unit"]
+        self.labels = fields["label"]
+        self.units = fields["unit"]
         self.counts = [int(count) for count in fields["count"]]
         low, high, least, most = (
             np.array([cell.replace(",", ".") for cell in fields[name]], float)
@@ -90,11 +92,13 @@ class _File:
         self._gain = (high - low) / np.where(most > least, most - least, np.nan)
         self._offset = low - least * self._gain
         self._edges = self._width * np.cumsum([0, *self.counts])
-        self._header, self._size = 256 * (signals + 1), int(self._edges[-1])
-        self.record_s, self.discontinuous = float(head[244:252]), head[195:197] == "+D"
+        self._header = 256 * (signals + 1)
+        self._size = int(self._edges[-1])
+        self.record_s = float(head[244:252])
+        self.discontinuous = head[195:197] == "+D"
         if min(self.counts) < 1 or not 0 <= self.record_s < math.inf:
             raise ValueError
-        self.records = (path.stat().st_size - self._header) // self._size * (self.record_s > 0)
+        self.records = (path.stat().st_size - self._header) // self._size if self.record_s else 0
         if self.record_s and self.records < (stated := int(head[236:244])):
             raise BeliefscopeError(f"{path} is truncated: {self.records} of {stated} records.")
         try:
@@ -119,7 +123,8 @@ class _File:
         return digital[:, 0] * self._gain[signal] + self._offset[signal]
 
     def notes(self, signals: list[int]) -> bytes:
-        step, parts = max(BYTES_AT_ONCE // self._size, 1), []
+        step = max(BYTES_AT_ONCE // self._size, 1)
+        parts = []
         for first in range(0, self.records if signals else 0, step):
             block = self.read(first, min(first + step, self.records))
             padded = np.hstack([self._bytes(block, signal) for signal in signals]).ravel()

@@ -15,6 +15,7 @@ from beliefscope.core.labels import Labels
 from .recording import Channel, Signals
 
 HEADER = 522
+LEAD_OFF = -32768
 LEADS = (
     ",,X,Y,Z,I,II,III,aVR,aVL,aVF,V1,V2,V3,V4,V5,V6,ES,AS,AI"  # by code; the first two say nothing
 ).split(",")
@@ -36,14 +37,12 @@ def read_ishne(path: Path, hints: Hints) -> Signals:
     frames = max(path.stat().st_size - offset, 0) // (2 * count)
     if frames < stated != frames * count:  # writers count the samples of one lead, or of all
         raise BeliefscopeError(f"{path} is truncated: it has {frames} of {stated} samples.")
+    gains = list(map(float, nanovolts))
 
     def read(channels: list[int], first: int, last: int) -> Sequence[np.ndarray]:
         counts = np.fromfile(path, "<i2", (last - first) * count, offset=offset + 2 * first * count)
         leads = counts.reshape(-1, count).T
-        # The lowest value marks a lead that has come off.
-        return [
-            np.where(leads[c] == -32768, np.nan, leads[c] * float(nanovolts[c])) for c in channels
-        ]
+        return [np.where(leads[c] == LEAD_OFF, np.nan, leads[c] * gains[c]) for c in channels]
 
     try:
         start = datetime(year, month, day, hour, minute, second).isoformat()

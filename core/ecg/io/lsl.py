@@ -17,7 +17,8 @@ from .recording import ECG_NAME, NOT_ECG, choose_leads, lead_names
 from .units import millivolts
 
 SETTINGS = ("lsl_api.cfg", "~/lsl_api/lsl_api.cfg", "/etc/lsl_api/lsl_api.cfg")  # liblsl's order
-SEARCH_S, PATIENCE_S = 0.6, 4.0
+SEARCH_S = 0.6
+PATIENCE_S = 4.0
 
 
 class Inlet(Device):
@@ -47,7 +48,8 @@ class Inlet(Device):
         gains = [millivolts(hints.unit or described[lead][1]) for lead in self._leads]
         if not all(gains):
             raise UnknownUnitError(f"{address} does not state its unit. Give it with --unit.")
-        self._gains, self.identity = np.array(gains), stream.source_id() or stream.hostname()
+        self._gains = np.array(gains)
+        self.identity = stream.source_id() or stream.hostname()
         chosen = tuple(names[lead] for lead in self._leads)
         self.info = live_info(
             address, rate_hz, (len(chosen),), unit="mV", channel=", ".join(chosen), channels=chosen
@@ -110,7 +112,8 @@ def _find(name: str) -> Any:
 
 def _channels(stream: Any) -> list[tuple[str, str, str]]:
     """Each one's label, unit and type. All are empty for a stream that does not describe itself."""
-    channel, described = stream.desc().child("channels").child("channel"), []
+    channel = stream.desc().child("channels").child("channel")
+    described = []
     for _ in range(stream.channel_count()):
         label, unit, kind = (channel.child_value(key) for key in ("label", "unit", "type"))
         described.append((label, unit, kind))

@@ -38,7 +38,8 @@ def fetch_address(address: str) -> Path:
 
 
 def _fetch(database: str, version: str, records: Sequence[str], progress: Progress) -> None:
-    folder, url = data_folder() / database, f"{SERVER}/{database}/{version}"
+    folder = data_folder() / database
+    url = f"{SERVER}/{database}/{version}"
     checksums: dict[str, str] = {}
 
     def download(path: Path, optional: bool = False) -> None:

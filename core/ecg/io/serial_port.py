@@ -24,7 +24,8 @@ from .units import millivolts
 
 BAUD = 115200
 PATIENCE_S = 4.0  # an Arduino restarts when its port is opened
-FIRST_LINES, LONGEST_LINE = 24, 4096
+FIRST_LINES = 24
+LONGEST_LINE = 4096
 _NUMBER = rb"(?:[A-Za-z]\w*:)?([-+]?\d{1,12}(?:\.\d+)?)"  # the Arduino plotter allows a label
 _LINE = re.compile(rb"\s*" + _NUMBER + rb"(?:[,;\s]+" + _NUMBER + rb")*[,;\s]*")
 
@@ -51,7 +52,8 @@ class Board(Device):
 
     def _begin(self, address: str, hints: Hints, rate_hz: float, unit: str, baud: int) -> None:
         self._lines: list[bytes] = []
-        self._partial, deadline = b"", time.monotonic() + PATIENCE_S
+        self._partial = b""
+        deadline = time.monotonic() + PATIENCE_S
         while len(self._lines) <= FIRST_LINES and time.monotonic() < deadline:
             self._lines += self._read_lines()
         del self._lines[:1]  # it may have lost its beginning
@@ -77,7 +79,8 @@ class Board(Device):
                 f"{address} does not state its unit. Give it with --unit, such as mV, or 4.44uV "
                 "for one count of an AD8232 on a 5 V, 10-bit Arduino."
             )
-        self._gain, self.slack_s = gain, 0 if self._timed else ARRIVAL_SLACK_S
+        self._gain = gain
+        self.slack_s = 0 if self._timed else ARRIVAL_SLACK_S
         self._latest: deque[np.ndarray] = deque(maxlen=15)
         if self._timed:  # it counts samples, milliseconds or microseconds: whichever is nearest
             ticks_s = np.array([1 / rate_hz, 1e-3, 1e-6, 1.0])
@@ -89,8 +92,9 @@ class Board(Device):
 
     def read(self) -> Packet | None:
         """A line that is not numbers, such as the "!" of a loose lead, is a missing sample."""
-        lines, self._lines = self._lines + self._read_lines(), []
-        lost = [] if self._timed else [[np.nan] * self._width]  # with times, they tell of it
+        lines = self._lines + self._read_lines()
+        self._lines = []
+        lost = [] if self._timed else [[np.nan] * self._width]  # times would show the gap
         parsed = (_numbers(line) for line in lines if line.strip())
         rows = [each for row in parsed for each in ([row] if len(row) == self._width else lost)]
         if not rows:

@@ -14,10 +14,15 @@ from scipy.special import log_softmax
 from beliefscope.core.inference.tables import Estimates, Flag
 
 AMPLITUDE = 5.0  # in nats
-WEIGHTS = {"traits": 0.05, "outline": 1.0, "timing": 0.5}
+TIMING_WEIGHT = 0.5  # beside the outline's weight of one
+FEATURES_WEIGHT = 0.05
+LOWEST_LOG_BELIEF = -12  # so that a label can overturn any certainty
 SHAPE_SHARE = 0.3  # of the kernel, which goes by shape alone, whatever the timing
-MOST_EXAMPLES, FROM_ONE_LABELLING = 240, 12
-CANDIDATES, POPULATION, QUEUE = 600, 2500, 25
+MOST_EXAMPLES = 240
+FROM_ONE_LABELLING = 12
+CANDIDATES = 600
+POPULATION = 2500
+QUEUE = 25
 NOISE = 0.3  # of a label, beside the kernel's own variance of one
 LEAST_DOUBT = 0.002
 ROWS_AT_ONCE = 2**13
@@ -26,20 +31,17 @@ ROWS_AT_ONCE = 2**13
 class Adaptation:
     def __init__(self, estimates: Estimates) -> None:
         """From the unedited, smoothed estimates."""
-        self._log_belief, columns = estimates.log_belief, estimates.details
+        self._log_belief = estimates.log_belief
+        columns = estimates.details
         outline = columns["outline"]
         sampled = np.flatnonzero(estimates.flag == Flag.NONE)[:: max(len(columns) // 5000, 1)]
         usable = outline[sampled] if len(sampled) else np.ones((1, outline.shape[1]), np.float32)
         size = np.median(np.linalg.norm(usable, axis=1))
-        # Large beats differ more in mV and no more in kind, so size is compressed.
-        outline = outline / np.sqrt(
-            size * (np.linalg.norm(outline, axis=1, keepdims=True) + size) / 2 + 1e-12
-        )
-        parts = outline, columns["timing"], columns["features"]
-        scales = (WEIGHTS[name] for name in ("outline", "timing", "traits"))
-        self._features = np.nan_to_num(
-            np.hstack([p * s for p, s in zip(parts, scales, strict=True)]), copy=False
-        )
+        # Large beats of one kind differ by more millivolts than small ones, so size is compressed.
+        norms = np.linalg.norm(outline, axis=1, keepdims=True)
+        outline = outline / np.sqrt(size * (norms + size) / 2 + 1e-12)
+        parts = outline, TIMING_WEIGHT * columns["timing"], FEATURES_WEIGHT * columns["features"]
+        self._features = np.nan_to_num(np.hstack(parts), copy=False)
         self._shape = outline.shape[1]
 
     def correction(self, rows: np.ndarray, states: np.ndarray) -> np.ndarray:
@@ -49,8 +51,8 @@ class Adaptation:
             return result
         kernel = AMPLITUDE**2 * self._kernel(rows, rows).astype(float)
         root = np.linalg.cholesky(kernel + 1e-2 * np.eye(len(rows)))
-        # A label counts against any certainty, so the odds that it has to overturn are bounded.
-        base, truth = self._log_belief[rows].clip(-12), np.eye(self._log_belief.shape[1])[states]
+        base = self._log_belief[rows].clip(LOWEST_LOG_BELIEF)
+        truth = np.eye(self._log_belief.shape[1])[states]
 
         def loss(white: np.ndarray) -> tuple[float, np.ndarray]:
             log_belief = log_softmax(base + root @ white.reshape(truth.shape), axis=1)
@@ -58,9 +60,8 @@ class Adaptation:
             return white @ white / 2 - (log_belief * truth).sum(), white + slope.ravel()
 
         white = minimize(loss, np.zeros(truth.size), jac=True, method="L-BFGS-B", tol=1e-6).x
-        weights = AMPLITUDE**2 * np.linalg.solve(root.T, white.reshape(truth.shape)).astype(
-            np.float32
-        )
+        solved = np.linalg.solve(root.T, white.reshape(truth.shape))
+        weights = AMPLITUDE**2 * solved.astype(np.float32)
         for start in range(0, len(result), ROWS_AT_ONCE):
             part = slice(start, start + ROWS_AT_ONCE)
             result[part] = self._kernel(part, rows) @ weights
@@ -69,7 +70,7 @@ class Adaptation:
     def queue(self, estimates: Estimates, open_rows: np.ndarray, seen: np.ndarray) -> np.ndarray:
         """The rows whose labels would correct the most, best first.
 
-        A beat is worth its own doubt, and that of all like it which no label speaks for yet.
+        A beat's score is its own doubt, times that of the similar beats that no label covers yet.
         """
         if not len(open_rows):
             return open_rows
@@ -78,7 +79,8 @@ class Adaptation:
         chances = np.minimum(POPULATION * doubt / doubt.sum(), 1)
         drawn = np.flatnonzero(rng.random(len(doubt)) < chances)
         asked = np.sort(np.argsort(-doubt * rng.random(len(doubt)) ** 0.5)[:CANDIDATES])
-        population, candidates = open_rows[drawn], open_rows[asked]
+        population = open_rows[drawn]
+        candidates = open_rows[asked]
         others = np.concatenate([population, candidates])
         covariance = self._kernel(candidates, others)
         if len(seen):
@@ -86,11 +88,14 @@ class Adaptation:
             covariance -= self._kernel(candidates, seen) @ np.linalg.solve(
                 known, self._kernel(seen, others)
             )
-        stake, own, order = (doubt / chances)[drawn].astype(np.float32), doubt[asked].copy(), []
+        stake = (doubt / chances)[drawn].astype(np.float32)
+        own = doubt[asked].copy()
+        order = []
         for _ in range(min(QUEUE, len(candidates))):
             variance = covariance[:, len(population) :].diagonal().clip(0) + NOISE
             reach = np.square(covariance[:, : len(population)]) @ stake / variance
-            order.append(best := int(np.argmax(np.where(own > 0, own * (1 + reach), -1))))
+            best = int(np.argmax(np.where(own > 0, own * (1 + reach), -1)))
+            order.append(best)
             own[best] = 0
             covariance -= np.outer(
                 covariance[:, len(population) + best], covariance[best] / variance[best]
@@ -98,11 +103,10 @@ class Adaptation:
         return candidates[order]
 
     def _kernel(self, first: np.ndarray | slice, second: np.ndarray) -> np.ndarray:
-        a, b = self._features[first], self._features[second]
-        shape, rest = (
-            _squared_distances(a[:, p], b[:, p])
-            for p in (np.s_[: self._shape], np.s_[self._shape :])
-        )
+        a = self._features[first]
+        b = self._features[second]
+        shape = _squared_distances(a[:, : self._shape], b[:, : self._shape])
+        rest = _squared_distances(a[:, self._shape :], b[:, self._shape :])
         return np.exp(-shape * 2) * (SHAPE_SHARE + (1 - SHAPE_SHARE) / (1 + rest))
 
 

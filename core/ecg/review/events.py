@@ -45,6 +45,7 @@ ECTOPIC = RUNS | {"bigeminy": V, "trigeminy": V}
 LIMITS = (PAUSE, Limit("af", "Shortest AF", "s", SHORTEST_AF_S, 5, 120, 5))
 CYCLES = 3  # of bigeminy or trigeminy, at least
 UNREAD_S = 5.0
+SAME_TIME_S = 1e-3
 
 Spans = tuple[str, np.ndarray, np.ndarray]
 
@@ -95,31 +96,31 @@ def find_events(
             text[:] = np.array(["Artefact", *CONDITIONS[1:]])[conditions.at((start_s + stop_s) / 2)]
         none = np.zeros(len(start_s), np.int8)
         events = Events(start_s, stop_s, none + KINDS.index(kind), none, none, none, text)
-        parts.append(ruled(events, kind, decisions))
+        parts.append(apply_decisions(events, kind, decisions))
     events = Events.join(parts)
     events = events[np.lexsort((events.kind, events.time_s))]
-    first = np.searchsorted(beats.time_s, events.time_s - 1e-3)
-    count = np.searchsorted(beats.time_s, events.stop_s + 1e-3) - first
-    # The measured intervals, as every other rate is. Peaks' times also shift with the lead in use.
+    first = np.searchsorted(beats.time_s, events.time_s - SAME_TIME_S)
+    count = np.searchsorted(beats.time_s, events.stop_s + SAME_TIME_S) - first
+    # Rates come from the measured intervals, since a peak's time shifts with the lead in use.
     apart_s = np.diff(beats.time_s, prepend=0)
     elapsed_s = np.where(np.isfinite(beats.interval_s), beats.interval_s, apart_s).cumsum()
     ends = np.append(elapsed_s, np.nan)[[first, first + count - 1]]
-    return replace(
-        events, beats=count, bpm=60 * (count - 1) / np.where(count > 1, ends[1] - ends[0], np.nan)
-    )
+    length_s = np.where(count > 1, ends[1] - ends[0], np.nan)
+    return replace(events, beats=count, bpm=60 * (count - 1) / length_s)
 
 
-def ruled(events: Events, kind: str, decisions: Sequence[Decision]) -> Events:
+def apply_decisions(events: Events, kind: str, decisions: Sequence[Decision]) -> Events:
     """Apply the decisions on one kind. A rejected event stays listed, to be restored."""
     for _, start_s, stop_s, status, resized in (each for each in decisions if each.kind == kind):
         spans = np.array([(start_s, stop_s), resized or (start_s, stop_s)])
-        # Pauses can share a beat, and a mark has no length.
+        # Spans shrink, since two pauses can share a beat. One with no length, a mark, grows.
         margins = np.where(np.diff(spans) > 0.2, 0.05, -0.05) * [1, -1]
         meets = overlapping(spans + margins, events.time_s, events.stop_s)
         if status == CONFIRMED and (not resized or kind in RUNS):  # its beats say where it is
             events = replace(events, status=np.where(meets, status, events.status))
         else:
-            index, none = np.array([KINDS.index(kind)]), np.zeros(1, np.int8)
+            index = np.array([KINDS.index(kind)])
+            none = np.zeros(1, np.int8)
             text = np.append(events.text[meets], "")[:1].astype(object)
             own = Events(spans[1, :1], spans[1, 1:], index, none, none, none + status, text)
             events = Events.join([events[~meets], own])
@@ -127,13 +128,15 @@ def ruled(events: Events, kind: str, decisions: Sequence[Decision]) -> Events:
 
 
 def _patterns(beats: Beats) -> Iterator[Spans]:
-    time_s, linked = beats.time_s, np.isfinite(beats.interval_s)
+    time_s = beats.time_s
+    linked = np.isfinite(beats.interval_s)
     for letter, state in (("v", V), ("s", S)):
         ectopic = beats.state == state
         first, last = runs_of(ectopic[1:] & ectopic[:-1] & linked[1:])
         for name, rows in ((f"{letter}_couplet", first == last), (f"{letter}_run", first < last)):
             yield name, time_s[first[rows]], time_s[last[rows] + 1]
-    rows, breaks = np.flatnonzero(beats.state == V), np.cumsum(~linked)
+    rows = np.flatnonzero(beats.state == V)
+    breaks = np.cumsum(~linked)
     for name, step in (("bigeminy", 2), ("trigeminy", 3)):
         first, last = runs_of((np.diff(rows) == step) & (np.diff(breaks[rows]) == 0))
         kept = last - first + 2 >= CYCLES
@@ -143,10 +146,10 @@ def _patterns(beats: Beats) -> Iterator[Spans]:
 def _silences(
     beats: Beats, conditions: Conditions, duration_s: float, pause_s: float
 ) -> Iterator[Spans]:
-    """A pause is never across signal loss. One that the recording ends in needs no last beat."""
+    """A pause never includes lost signal. It may run to the end of the recording."""
     edges = np.concatenate([[0], beats.time_s, [duration_s]])
-    spoilt = overlapping(conditions.spans(UNREADABLE, duration_s), edges[-2:-1], edges[-1:])[0]
-    ends_clear = len(beats) and beats.state[-1] >= 0 and not spoilt
+    unreadable = overlapping(conditions.spans(UNREADABLE, duration_s), edges[-2:-1], edges[-1:])[0]
+    ends_clear = len(beats) and beats.state[-1] >= 0 and not unreadable
     read = np.append(np.isfinite(beats.interval_s), bool(ends_clear))
     paused = read & (np.diff(edges) >= pause_s)
     yield "pause", edges[:-1][paused], edges[1:][paused]
@@ -157,9 +160,10 @@ def _silences(
 
 def _extremes(beats: Beats, decisions: Sequence[Decision]) -> Iterator[Spans]:
     """When one is rejected, the next takes its place."""
-    rates, start_s = beats.rates(), np.roll(beats.time_s, RATE_BEATS)
+    rates = beats.rates()
+    start_s = np.roll(beats.time_s, RATE_BEATS)
     for kind, sign in (("fastest", 1), ("slowest", -1)):
-        refused = np.array([r[1:3] for r in decisions if r.kind == kind and r.status == REJECTED])
+        refused = np.array([d[1:3] for d in decisions if d.kind == kind and d.status == REJECTED])
         allowed = np.isfinite(rates) & ~overlapping(refused.reshape(-1, 2), start_s, beats.time_s)
         best = np.flatnonzero(allowed)[[np.argmax(sign * rates[allowed])] if allowed.any() else []]
         yield kind, start_s[best], beats.time_s[best]

@@ -65,7 +65,8 @@ def total(beats: Beats, events: Events) -> Totals:
 
 
 def burden(beats: Beats, state: int) -> Burden:
-    classified, labelled = beats.state >= 0, int(np.sum(beats.state == state))
+    classified = beats.state >= 0
+    labelled = int(np.sum(beats.state == state))
     certain = np.sum(beats.decided & (beats.state == state))
     odds = logit(beats.belief[classified & ~beats.decided, state].clip(1e-6, 1 - 1e-6))
     ends = []
@@ -78,7 +79,8 @@ def burden(beats: Beats, state: int) -> Burden:
 
 
 def variability(beats: Beats, events: Events) -> Variability:
-    excluded, time_s = events.of(AF, "pause"), beats.time_s
+    excluded = events.of(AF, "pause")
+    time_s = beats.time_s
     spans = np.column_stack([excluded.time_s + 0.05, excluded.stop_s - 0.05])
     normal = (beats.state == N) & (np.roll(beats.state, 1) == N) & beats.exact
     normal &= np.isfinite(beats.interval_s) & ~overlapping(spans, np.roll(time_s, 1), time_s)
@@ -87,7 +89,8 @@ def variability(beats: Beats, events: Events) -> Variability:
     if len(steps) < 2:
         return Variability(math.nan, math.nan, math.nan, math.nan)
     segment = (time_s[normal] // SDANN_S).astype(int)
-    sums, counts = np.bincount(segment, ms[normal]), np.bincount(segment)
+    sums = np.bincount(segment, ms[normal])
+    counts = np.bincount(segment)
     filled = sums > 1000 * SDANN_S / 2
     means = sums[filled] / counts[filled]
     return Variability(

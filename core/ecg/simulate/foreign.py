@@ -42,7 +42,7 @@ def other_signal(rng: np.random.Generator, count: int) -> np.ndarray:
         pressure + rng.uniform(0, 1) * process(rng, count, 0.5),
         (pressure + 0.1 * process(rng, count, 0.5)) % rng.uniform(0.4, 1),  # it overflows
         np.sin(2 * np.pi * phase),
-        (phase < rng.uniform(0.3, 0.7)) * 1.0,
+        (phase < rng.uniform(0.3, 0.7)).astype(float),
         phase,
         np.abs(2 * phase - 1),
         (phase / rise) ** 2 * np.exp(-2 * phase / rise) * 7 + 0.4 * np.sin(np.pi * phase) ** 2,

@@ -54,7 +54,7 @@ def _bursts(random: Randomness, time_s: np.ndarray, knots_hz: float) -> np.ndarr
 def _added(
     name: str, title: str, unit: str, maximum: float, draw: Callable[..., np.ndarray]
 ) -> NoiseKind:
-    def spoil(
+    def add_noise(
         samples: np.ndarray, level: float, random: Randomness, start: int, rate_hz: float
     ) -> np.ndarray:
         """Each lead gets noise of its own, but a dropout takes them all."""
@@ -65,7 +65,7 @@ def _added(
         added = [draw(level, each, start, start + len(samples), rate_hz) for each in sources]
         return samples + np.stack(added, axis=1, dtype=np.float32).reshape(samples.shape)
 
-    return NoiseKind(name, title, unit, maximum, spoil)
+    return NoiseKind(name, title, unit, maximum, add_noise)
 
 
 NOISE_KINDS = (

@@ -71,7 +71,7 @@ class Heart:
                 yield from self._atrial(1, self.rng.uniform(0.5, 0.82))
             elif kind < 0.92:
                 focus = Beat.VENTRICULAR if kind < 0.8 else Beat.SECOND_VENTRICULAR
-                yield from self._ventricular(1 + (self.rng.random() < 0.2), focus)
+                yield from self._ventricular(2 if self.rng.random() < 0.2 else 1, focus)
             else:
                 yield 0.94 * self.cycle(), Beat.FUSION
                 yield 1.06 * self.cycle(), Beat.SINUS
@@ -90,14 +90,16 @@ class Heart:
         while True:
             for _ in range(self.rng.integers(0, 5)):
                 yield self.cycle(), Beat.SINUS
-            cycle, fused = self.cycle(), self.rng.random() < 0.65
+            cycle = self.cycle()
+            fused = self.rng.random() < 0.65
             early = self.rng.uniform(0.005, 0.045) if fused else self.rng.uniform(0.06, 0.14)
             yield cycle - early, Beat.FUSION if fused else Beat.VENTRICULAR
             yield cycle + early, Beat.SINUS
 
     def atrial_ectopy(self) -> Steps:
         """Frequent atrial beats, which can be as irregular as fibrillation."""
-        share, wander = self.rng.uniform(0.5, 0.85), self.rng.uniform(0.01, 0.1)
+        share = self.rng.uniform(0.5, 0.85)
+        wander = self.rng.uniform(0.01, 0.1)
         chance = min(self.rng.uniform(0.15, 1.3), 1)
         while True:
             for _ in range(self.rng.geometric(chance) - 1):
@@ -106,7 +108,8 @@ class Heart:
 
     def atrial_runs(self) -> Steps:
         """Atrial beats in ones and runs, so many that they can outnumber the sinus beats."""
-        length, rest = self.rng.uniform(1.2, 7), self.rng.uniform(0.3, 1)
+        length = self.rng.uniform(1.2, 7)
+        rest = self.rng.uniform(0.3, 1)
         share = min(self.rng.uniform(0.5, 0.8), self.rng.uniform(0.5, 0.95) / self.cycle_s)
         while True:
             yield from self._atrial(self.rng.geometric(1 / length), share)
@@ -128,7 +131,8 @@ class Heart:
         mean = np.exp(self.rng.uniform(np.log(0.4), np.log(1.25)))
         scatter = self.rng.uniform(0.12, 0.3) * mean
         shape = min(self.rng.uniform(2, 12), ((mean - 0.26) / scatter) ** 2)
-        ectopic, coupling = self.rng.choice([0, 0.03, 0.2]), self.rng.uniform(0.4, 0.62)
+        ectopic = self.rng.choice([0, 0.03, 0.2])
+        coupling = self.rng.uniform(0.4, 0.62)
         slow = 0.0
         while True:
             slow = 0.95 * slow + 0.015 * self.rng.standard_normal()
@@ -140,14 +144,16 @@ class Heart:
             yield interval, Beat.CONDUCTED
 
     def flutter(self) -> Steps:
-        wave_s, ratios = self.rng.uniform(0.18, 0.25), self.rng.dirichlet([0.5] * 3)
+        wave_s = self.rng.uniform(0.18, 0.25)
+        ratios = self.rng.dirichlet([0.5] * 3)
         while True:
             waves = self.rng.choice([2, 3, 4], p=ratios) + 0.1 * self.rng.standard_normal()
             yield waves * wave_s, Beat.CONDUCTED
 
     def block(self) -> Steps:
         """Second-degree AV block, or sinus beats that fail to come at all."""
-        chance, silent = self.rng.uniform(0.1, 0.9), self.rng.random() < 0.3
+        chance = self.rng.uniform(0.1, 0.9)
+        silent = self.rng.random() < 0.3
         while True:
             if silent and self.rng.random() < chance / 4:
                 escape = Beat.CONDUCTED if self.rng.random() < 0.3 else Beat.SINUS
@@ -214,10 +220,13 @@ def random_script(rng: np.random.Generator, duration_s: float) -> Script:
 
 
 def perform(heart: Heart, script: Script, duration_s: float) -> Performance:
-    times, beats, end_s = [], [], 0.0
+    times = []
+    beats = []
+    end_s = 0.0
     spans: dict[str, list[tuple[float, float]]] = {AF: [], FLUTTER: []}
     for name, length_s in script:
-        start_s, end_s = heart.time_s, end_s + length_s
+        start_s = heart.time_s
+        end_s = end_s + length_s
         if name == "pause":
             heart.time_s = max(heart.time_s, end_s)
             continue
@@ -225,9 +234,9 @@ def perform(heart: Heart, script: Script, duration_s: float) -> Performance:
             heart.time_s += interval
             times.append(heart.time_s)
             beats.append(beat)
-            owes_a_pause = STATE_OF_BEAT[beat] in (S, V, F)
+            needs_a_pause = STATE_OF_BEAT[beat] in (S, V, F)
             is_run = name in ("vt", "svt", "idioventricular")
-            if heart.time_s >= end_s and (is_run or not owes_a_pause):
+            if heart.time_s >= end_s and (is_run or not needs_a_pause):
                 break
         if name in spans and start_s < duration_s:
             spans[name].append((start_s + 0.1, min(heart.time_s + 0.1, duration_s - 0.01)))

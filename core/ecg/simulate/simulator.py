@@ -35,7 +35,8 @@ class SimulatedEcg(Source):
         self._waves = _patient(rng, varied)
         heart = Heart(np.random.default_rng([seed, 1]), cycle_s)
         played = perform(heart, script or random_script(rng, duration_s), duration_s)
-        self._times, self._beats = played.time_s, played.beats
+        self._times = played.time_s
+        self._beats = played.beats
         intervals = np.diff(self._times, prepend=-cycle_s / 2).clip(0.25, 1.4)
         self._stretch = np.sqrt((intervals + np.roll(intervals, -1)) / 2 / 0.85)  # Bazett
         self._gain = 1 + 0.05 * np.sin(2 * np.pi * 0.23 * self._times)
@@ -126,13 +127,17 @@ def _render(
 ) -> None:
     for beat in range(len(times)):
         for wave in range(WAVES):
-            centre, width = waves[beat, wave, 0], waves[beat, wave, 1]
+            centre = waves[beat, wave, 0]
+            width = waves[beat, wave, 1]
             if width == 0:
                 continue
             if centre > T_WAVE_S:
-                centre, width = centre * stretch[beat], width * stretch[beat]
-            middle, spread = (times[beat] + centre) * SIMULATED_RATE_HZ, width * SIMULATED_RATE_HZ
-            first, last = int(middle - 4.5 * spread), int(middle + 4.5 * spread) + 1
+                centre = centre * stretch[beat]
+                width = width * stretch[beat]
+            middle = (times[beat] + centre) * SIMULATED_RATE_HZ
+            spread = width * SIMULATED_RATE_HZ
+            first = int(middle - 4.5 * spread)
+            last = int(middle + 4.5 * spread) + 1
             for sample in range(max(first, start), min(last, start + len(signal))):
                 bump = np.exp(-0.5 * ((sample - middle) / spread) ** 2)
                 for lead in range(2):

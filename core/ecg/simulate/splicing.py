@@ -16,7 +16,9 @@ from beliefscope.core.labels import Labels
 from .rhythms import Beat, Performance
 
 SPLICED_RATE_HZ = 256.0
-QRS_ONSET_S, WIDE_ONSET_S, QRS_END_S = -0.075, -0.125, 0.07  # from the labelled peak
+QRS_ONSET_S = -0.075  # these three are from the labelled peak
+WIDE_ONSET_S = -0.125
+QRS_END_S = 0.07
 FEWEST_BEATS = 5
 
 
@@ -28,9 +30,11 @@ class Patient:
 
     @cached_property
     def stock(self) -> dict[int, np.ndarray]:
-        """For each state that has them, (beats, [time, interval before, after]) with room."""
-        time_s, state = self.labels.time_s, self.labels.state
-        before, after = np.diff(time_s, prepend=time_s[0]), np.diff(time_s, append=time_s[-1])
+        """Each state's beats that lie well apart, as (beats, [time, interval before, after])."""
+        time_s = self.labels.time_s
+        state = self.labels.state
+        before = np.diff(time_s, prepend=time_s[0])
+        after = np.diff(time_s, append=time_s[-1])
         roomy = (before > 0.3) & (after > 0.45) & (time_s > 1) & (time_s < time_s[-1] - 1)
         roomy &= time_s < self.leads.shape[1] / self.rate_hz - 1
         sinus = (state == N) & (np.roll(state, 1) == N) & (np.roll(state, -1) == N)
@@ -64,7 +68,8 @@ def splice(
 ) -> np.ndarray:
     """(2, samples) mV. The host gives the normal beats, and either of the two the others."""
     out = np.zeros((2, round(duration_s * SPLICED_RATE_HZ)), np.float32)
-    time_s, kinds = played.time_s, played.beats
+    time_s = played.time_s
+    kinds = played.beats
     intervals = np.diff(time_s, prepend=time_s[0] - 0.8).clip(0.25, 1.4)
     cycles = (intervals + np.roll(intervals, -1)) / 2
 
@@ -74,7 +79,8 @@ def splice(
         """Add the pool's P waves, or its QRS and T waves, at these rows, `by` seconds late."""
         at_s, before, after = pool[np.flatnonzero(rows) % len(pool)].T
         if part == "P":
-            start, stop = np.maximum(-0.3, -0.42 * before), np.full(len(at_s), QRS_ONSET_S)
+            start = np.maximum(-0.3, -0.42 * before)
+            stop = np.full(len(at_s), QRS_ONSET_S)
         else:
             start = np.full(len(at_s), WIDE_ONSET_S if part == "wide" else QRS_ONSET_S)
             stop = np.minimum(0.52, (0.75 if part == "wide" else 0.6) * after)
@@ -94,7 +100,8 @@ def splice(
 
     same = np.eye(2)
     normal = np.roll(host.stock[N], -rng.integers(len(host.stock[N])), axis=0)
-    fusion, blend = kinds == Beat.FUSION, rng.uniform(0.3, 0.6)
+    fusion = kinds == Beat.FUSION
+    blend = rng.uniform(0.3, 0.6)
     with_p = np.isin(kinds, (Beat.SINUS, Beat.BUNDLE, Beat.BLOCKED)) | fusion
     lay(host, normal, with_p, "P", same, 0)
     ectopic_p = same if rng.random() < 0.12 else _rotation(rng) * rng.uniform(0.2, 1.2)
@@ -110,7 +117,8 @@ def splice(
     if (bundle := kinds == Beat.BUNDLE).any():
         if rng.random() < 0.45:  # the QRS starts as it did, and a late part of the heart follows
             lay(host, normal, bundle, "QRS", rng.uniform(0.6, 1) * same, 0)
-            late, delay_s = _rotation(rng) * rng.uniform(0.1, 0.4), rng.uniform(0.02, 0.05)
+            late = _rotation(rng) * rng.uniform(0.1, 0.4)
+            delay_s = rng.uniform(0.02, 0.05)
             for spread_s in np.linspace(0, rng.uniform(0.015, 0.045), 4):
                 lay(host, normal, bundle, "QRS", late, delay_s + spread_s)
         else:  # only its P wave and its timing say that it is conducted
@@ -128,10 +136,11 @@ def _rotation(rng: np.random.Generator) -> np.ndarray:
 def _render(
     leads: np.ndarray, rate_hz: float, pieces: np.ndarray, mix: np.ndarray, out: np.ndarray
 ) -> None:
-    """Each piece is less the line between its ends, and is stretched after its QRS."""
+    """The line between its ends is taken from each piece, which is stretched after its QRS."""
     for at_s, start, stop, stretch, to_s in pieces:
         end = stop if stop < QRS_END_S else QRS_END_S + (stop - QRS_END_S) * stretch
-        first, last = int((to_s + start) * SPLICED_RATE_HZ) + 1, int((to_s + end) * SPLICED_RATE_HZ)
+        first = int((to_s + start) * SPLICED_RATE_HZ) + 1
+        last = int((to_s + end) * SPLICED_RATE_HZ)
         for lead in range(2):
             left = _at(leads[lead], (at_s + start) * rate_hz)
             right = _at(leads[lead], (at_s + stop) * rate_hz)
@@ -141,7 +150,7 @@ def _render(
                     offset = QRS_END_S + (offset - QRS_END_S) / stretch
                 line = left + (right - left) * (offset - start) / (stop - start)
                 value = _at(leads[lead], (at_s + offset) * rate_hz) - line
-                if value == value:
+                if not np.isnan(value):
                     out[0, sample] += mix[0, lead] * value
                     out[1, sample] += mix[1, lead] * value
 
@@ -149,6 +158,10 @@ def _render(
 @jit
 def _at(signal: np.ndarray, position: float) -> float:
     """Catmull-Rom interpolation."""
-    whole, t = int(position), position % 1
-    a, b, c, d = signal[whole - 1], signal[whole], signal[whole + 1], signal[whole + 2]
+    whole = int(position)
+    t = position % 1
+    a = signal[whole - 1]
+    b = signal[whole]
+    c = signal[whole + 1]
+    d = signal[whole + 2]
     return float(b + t / 2 * (c - a + t * (2 * a - 5 * b + 4 * c - d + t * (3 * (b - c) + d - a))))

@@ -9,7 +9,12 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy,
 from beliefscope.core.ecg.beats.reader import FALSE, FIBRILLATING, MEMORY, RhythmReader
 from beliefscope.core.inference.recursion import Chain
 from beliefscope.core.inference.train.optimise import optimise
-from beliefscope.core.inference.train.trainer import Examples, row_chances, row_priors
+from beliefscope.core.inference.train.trainer import (
+    Examples,
+    log_drawn_shares,
+    row_chances,
+    row_priors,
+)
 from beliefscope.core.progress import Progress
 
 BATCH, BEATS = 16, 160  # stretches in a step, and beats in each
@@ -38,7 +43,7 @@ def train_reader(
     examples, seen, fibrillating, trusted = sequences
     state, device = examples.state, seen.device
     chances = row_chances(examples, allowed & trusted & (state >= 0), chain)
-    before = row_priors(examples, chances, chain)
+    before = row_priors(examples, log_drawn_shares(examples, chances, chain), chain)
     # Hindsight is joined with the chain's word from both sides, so it is trained beside both.
     following = np.roll(state, -1)
     leads_on = (following >= 0) & ~np.roll(examples.observations.restart, -1)
@@ -54,11 +59,11 @@ def train_reader(
     def backward() -> torch.Tensor:
         row = rows[(torch.randint(len(rows), (BATCH, 1), device=device) + along) % len(rows)]
         pooled = reader.pool(seen[:, row].transpose(0, 1).float())
-        traits = reader.traits(pad(pooled, (0, 0, MEMORY, 0)))
+        features = reader.features(pad(pooled, (0, 0, MEMORY, 0)))
         label, rhythm = state_[row], fibrillating_[row]
         loss = torch.zeros((), device=device)
         for out, prior in zip(
-            (reader.verdict(traits), reader.hindsight(traits)), priors, strict=True
+            (reader.verdict(features), reader.hindsight(features)), priors, strict=True
         ):
             logits = (out[..., :FIBRILLATING] + prior[row]).flatten(0, 1)
             wrong = cross_entropy(logits, label.flatten().clamp(min=0), reduction="none")

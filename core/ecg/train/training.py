@@ -27,7 +27,7 @@ from beliefscope.core.inference.records import no_terms
 from beliefscope.core.inference.recursion import Chain
 from beliefscope.core.inference.tables import Observations
 from beliefscope.core.inference.train.plan import TrainingPlan
-from beliefscope.core.inference.train.trainer import CHAIN_SHRINKAGE, SYNTHETIC, Examples, Trainer
+from beliefscope.core.inference.train.trainer import SYNTHETIC, Examples, Recipe
 from beliefscope.core.inference.train.validation import Recording, cross_validate
 from beliefscope.core.io.identity import fingerprint
 from beliefscope.core.io.source import Source
@@ -68,17 +68,14 @@ def train(
     patients_in = [set(excerpt.patients) for excerpt in excerpts]
     del excerpts
 
-    def train_without(held_out: list[int], task: str) -> Model:
-        kept = (p.labels.state for index, p in enumerate(patients) if index not in held_out)
-        chain = Chain.estimate(kept, len(STATES), CHAIN_SHRINKAGE)
-        allowed = np.repeat([each.isdisjoint(held_out) for each in patients_in], lengths)
-        steps, seed = plan.scaled(FOLD_READER_STEPS if held_out else READER_STEPS), plan.seed
-        reader = train_reader(sequences, allowed, chain, steps, seed, task, progress)
-        allowed &= sequences.trusted
-        trainer = Trainer(sequences.examples, allowed, chain, seed, device, task, progress)
-        networks = trainer.both(plan.scaled(CVAE_STEPS))
-        weights = frontend.Networks(detector, reader).weights()
-        return Model("ecg", STATES, *networks, chain, -np.inf, frontend.SETTINGS, weights, {})
+    def rows_without(held_out: list[int]) -> np.ndarray:
+        return np.repeat([each.isdisjoint(held_out) for each in patients_in], lengths)
+
+    def front_end_without(held_out: list[int], chain: Chain, task: str) -> dict[str, torch.Tensor]:
+        steps = plan.scaled(FOLD_READER_STEPS if held_out else READER_STEPS)
+        rows = rows_without(held_out)
+        reader = train_reader(sequences, rows, chain, steps, plan.seed, task, progress)
+        return frontend.Networks(detector, reader).weights()
 
     def observe(model: Model, index: int) -> Recording:
         patient = patients[index]
@@ -92,17 +89,21 @@ def train(
             raise BeliefscopeError(f"Most labels of {address} are not on a beat.")
         return Recording(observations, state)
 
-    model, held_out = cross_validate(
-        len(patients),
-        plan,
-        progress,
-        train_without,
-        observe,
-        with_hindsight=get_domain("ecg").with_hindsight,
+    recipe = Recipe(
+        domain="ecg",
+        states=STATES,
+        settings=frontend.SETTINGS,
+        examples=sequences.examples,
+        labels=[patient.labels.state for patient in patients],
+        steps=plan.scaled(CVAE_STEPS),
+        rows_without=lambda held_out: rows_without(held_out) & sequences.trusted,
+        front_end_without=front_end_without,
     )
+    hindsight = get_domain("ecg").with_hindsight
+    model, held_out = cross_validate(recipe, plan, progress, observe, with_hindsight=hindsight)
     tallies = (Tally.of(e, p.labels, MATCH_S) for e, p in zip(held_out, patients, strict=False))
     scores = scoring.scores(sum(tallies, Tally.empty(len(STATES)))) if held_out else {}
-    labels = np.concatenate([patient.labels.state for patient in patients])
+    labels = np.concatenate(recipe.labels)
     facts = describe_training(unique, plan, STATES, labels, len(held_out), scores)
     if base:  # its detector has seen its recordings
         facts["fingerprints"] = sorted({*facts["fingerprints"], *base.training["fingerprints"]})

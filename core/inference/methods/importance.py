@@ -35,7 +35,8 @@ class ImportanceSampler:
 
     def __init__(self, cvae: Cvae, particles: int, seed: int, bound: bool = False) -> None:
         device = cvae.bias.device
-        self._cvae, self._particles = cvae, particles
+        self._cvae = cvae
+        self._particles = particles
         self._evidence = cvae.elbo if bound else cvae.log_evidence
         self._draws = Draws(cvae.shape.embedding, seed, device)
         self._run = BatchRunner(self._rows, device, DRAWS_AT_ONCE[device.type] // particles)

@@ -16,16 +16,18 @@ SETTLED = 64  # steps after a restart, by which the covariance has stopped chang
 
 class Kalman:
     def __init__(self, chain: Chain, information: np.ndarray) -> None:
-        transition, shares = np.exp(chain.log_transition), np.exp(chain.log_initial)
+        transition = np.exp(chain.log_transition)
+        shares = np.exp(chain.log_initial)
         process = np.diag(shares @ transition) - transition.T @ np.diag(shares) @ transition
-        predicted, covariances = np.diag(shares) - np.outer(shares, shares), []
+        predicted = np.diag(shares) - np.outer(shares, shares)
+        covariances = []
         for _ in range(SETTLED):
-            covariances.append(
-                np.linalg.solve(np.eye(len(shares)) + predicted @ information, predicted)
-            )
-            predicted = transition.T @ covariances[-1] @ transition + process
+            updated = np.linalg.solve(np.eye(len(shares)) + predicted @ information, predicted)
+            covariances.append(updated)
+            predicted = transition.T @ updated @ transition + process
         self._system = transition, shares, information, np.array(covariances)
-        self._mean, self._age = shares.copy(), 0
+        self._mean = shares.copy()
+        self._age = 0
 
     def __call__(self, measured: np.ndarray, restart: np.ndarray) -> np.ndarray:
         """(T, K) z -> (T, K) the state's posterior means."""

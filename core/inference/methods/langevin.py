@@ -7,9 +7,9 @@ Each particle is a pair of softmax logits and an embedding e, moved on the energ
 with c = softmax(logits). `temper` stands where the paper has 1 / (2 sigma^2), and `misfit` is
 this decoder's own negative log likelihood, where the paper's is a squared error.
 
-Fifty steps leave particles short of the corners, and so too doubtful, unless the energy is
-sharpened. As noise takes over, `temper` rises to one and the sharpness falls to one with it:
-a sharpened prior with nothing to oppose it would feed on itself.
+Fifty steps leave the state weights far from one-hot, and so the belief too uncertain, unless the
+energy is sharpened. As the noise grows, `temper` rises to one and the sharpness falls to one.
+Otherwise, with no evidence, the prior would be sharpened at every step until it became certain.
 """
 
 import math
@@ -26,7 +26,10 @@ from beliefscope.core.inference.tables import Observations
 from .draws import Draws
 
 STEPS = 50
-MOMENTUM, MEMORY, DAMPING, WEIGHT_DECAY = 0.5, 0.999, 0.1, 0.01
+MOMENTUM = 0.5
+MEMORY = 0.999
+DAMPING = 0.1
+WEIGHT_DECAY = 0.01
 PARTICLE_FLOOR = 0.01  # particles added to each state, so that no log belief is infinite
 CHAINS_AT_ONCE = 64
 
@@ -46,7 +49,8 @@ def adamw_sgld(
     sqrt(2 h P) balances the drift and samples exp(-L). P is pooled over the particles, since one
     that follows each particle's own path biases its spread. `position` is changed in place.
     """
-    mean, square = torch.zeros_like(position), torch.zeros_like(position[0])
+    mean = torch.zeros_like(position)
+    square = torch.zeros_like(position[0])
     for step, kick in enumerate(kicks.unbind(), start=1):
         slope = gradient(position)
         # These weights fold in Adam's correction for starting the averages from zero.
@@ -65,7 +69,8 @@ class LangevinSampler:
     """
 
     def __init__(self, cvae: Cvae, particles: int, seed: int) -> None:
-        self._cvae, self._particles = cvae, particles
+        self._cvae = cvae
+        self._particles = particles
         self.draws = Draws(cvae.shape.states + cvae.shape.embedding, seed, cvae.bias.device)
         self._run = BatchRunner(self._rows, cvae.bias.device, CHAINS_AT_ONCE)
 
@@ -90,26 +95,32 @@ class LangevinSampler:
         *columns: Tensor,
         watch: Callable[[Tensor], None] = lambda latent: None,
     ) -> Tensor:
-        cvae, inputs, states = self._cvae, Inputs(*columns), self._cvae.shape.states
+        cvae = self._cvae
+        inputs = Inputs(*columns)
+        states = self._cvae.shape.states
         draws = self.draws.at(keys, (STEPS + 1) * self._particles)
         draws = draws.transpose(0, 1).unflatten(0, (STEPS + 1, -1))  # (STEPS + 1, N, T, K + Z)
         position = start_particles(cvae, inputs, draws[0])
-        logits, embedding = position[..., :states], position[..., states:]
+        logits = position[..., :states]
+        embedding = position[..., states:]
         misfit_gradient = cvae.misfit_gradient(inputs)
-        (sharpest, step_size, mu_latent), temper = cvae.tuning, cvae.temper(inputs)
+        sharpest, step_size, mu_latent = cvae.tuning
+        temper = cvae.temper(inputs)
         sharpness = sharpest + (1 - sharpest) * temper.clamp(max=1)
         weight = sharpness * temper
         # The gradient of both prior terms with respect to (c, e) is offset + pull * (c, e).
-        none = torch.zeros_like(embedding[0])
-        offset = torch.cat([-sharpness * log_prior, none], dim=1)
-        pull = torch.cat([torch.zeros_like(log_prior), none + weight * mu_latent], dim=1)
+        zeros = torch.zeros_like(embedding[0])
+        offset = torch.cat([-sharpness * log_prior, zeros], dim=1)
+        pull = torch.cat([torch.zeros_like(log_prior), zeros + weight * mu_latent], dim=1)
 
         def current() -> Tensor:
-            watch(latent := torch.cat([logits.softmax(dim=-1), embedding], dim=-1))
+            latent = torch.cat([logits.softmax(dim=-1), embedding], dim=-1)
+            watch(latent)
             return latent
 
         def gradient(position: Tensor) -> Tensor:
-            weights = (latent := current())[..., :states]
+            latent = current()
+            weights = latent[..., :states]
             slope = torch.addcmul(offset, pull, latent).addcmul_(misfit_gradient(latent), weight)
             by_weights = slope[..., :states].mul_(weights)  # on through the softmax
             by_weights.addcmul_(weights, by_weights.sum(dim=-1, keepdim=True), value=-1)

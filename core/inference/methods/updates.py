@@ -26,7 +26,9 @@ class Updates:
     """A model's networks on a device, set up for one method when first used. None has a memory."""
 
     def __init__(self, model: Model, settings: FilterSettings, device: torch.device) -> None:
-        self._model, self._settings, self._device = model, settings, device
+        self._model = model
+        self._settings = settings
+        self._device = device
         self._method = METHODS[settings.method]
         self._cvae = placed(model.cvae, device)
 
@@ -47,7 +49,9 @@ class Updates:
     @cached_property
     def baseline(self) -> Callable[[Observations], np.ndarray]:
         """A baseline's (T, K) scores, before any calibration."""
-        cvae, settings, update = self._cvae, self._settings, self._method.update
+        cvae = self._cvae
+        settings = self._settings
+        update = self._method.update
         if update in (Update.IMPORTANCE, Update.ELBO):
             bound = update is Update.ELBO
             sampler = ImportanceSampler(cvae, settings.particle_count, settings.seed, bound)

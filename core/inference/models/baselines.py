@@ -15,7 +15,9 @@ class Baselines(nn.Module):
 
     def __init__(self, cvae: Cvae) -> None:
         super().__init__()
-        states, side, features = cvae.shape.states, cvae.shape.side, cvae.feature_count
+        states = cvae.shape.states
+        side = cvae.shape.side
+        features = cvae.feature_count
         # From features to log likelihoods, up to a term that all states share.
         self.network = (
             _convolutional(side, states) if side else _dense(features, cvae.shape.hidden, states)

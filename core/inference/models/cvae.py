@@ -19,6 +19,8 @@ from torch import Tensor, nn
 from beliefscope.core.inference.records import as_matrix
 from beliefscope.core.inference.tables import Observations
 
+INDEPENDENT_VALUES = 10.8  # what an observation is worth before training
+
 
 @dataclass(frozen=True)
 class CvaeShape:
@@ -72,17 +74,17 @@ class Cvae(nn.Module):
         super().__init__()
         self.shape = shape
         # Neighbouring values are not independent, so their summed likelihood is overconfident.
-        self.log_temper = nn.Parameter(torch.tensor(math.log(10.8 / shape.values)))
+        self.log_temper = nn.Parameter(torch.tensor(math.log(INDEPENDENT_VALUES / shape.values)))
         # Fitted afterwards, on recordings held out from training.
         self.register_buffer("temperature", torch.ones(()))
         self.register_buffer("bias", torch.zeros(shape.states))
 
     def features(self, inputs: Inputs) -> Tensor:
-        """(T, `feature_count`) the observation as a network is shown it."""
+        """(T, `feature_count`) the input of a plain network."""
         raise NotImplementedError
 
     def digest(self, inputs: Inputs) -> Tensor:
-        """(T, `digest_count`) and as the encoder is."""
+        """(T, `digest_count`) the encoder's input."""
         return self.features(inputs)
 
     @property
@@ -143,7 +145,7 @@ class Cvae(nn.Module):
         return self.log_weights(inputs, draws).mean(-1)
 
     def reconstruct(self, inputs: Inputs) -> Tensor:
-        """(T, K, D) the decoder's closest account of each value, under each state."""
+        """(T, K, D) the decoder's reconstruction of each value, under each state."""
         latent = self.each_state(self.encode(inputs)[0][:, :, None])
         return self.centre(inputs.widened(), latent).squeeze(2)
 

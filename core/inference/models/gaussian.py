@@ -32,8 +32,11 @@ class GaussianCvae(Cvae):
 
     def __init__(self, shape: CvaeShape) -> None:
         super().__init__(shape)
-        states, values, hidden = shape.states, shape.values, shape.hidden
-        self.feature_count, self._components = values, min(values, COMPONENTS)
+        states = shape.states
+        values = shape.values
+        hidden = shape.hidden
+        self.feature_count = values
+        self._components = min(values, COMPONENTS)
         self.encoder = nn.Sequential(
             nn.Linear(self._components, 2 * hidden),
             nn.ReLU(),
@@ -57,7 +60,7 @@ class GaussianCvae(Cvae):
 
     @torch.no_grad()
     def survey(self, values: Tensor) -> None:
-        """Before training: take the measure of (T, D) clean values."""
+        """Before training: find the mean and principal axes of (T, D) clean values."""
         self.mean.copy_(values.mean(dim=0))
         variances, axes = torch.linalg.eigh(torch.atleast_2d(values.T.cov()).double())
         self.variances.copy_(variances.flip(0).clamp(min=1e-6))
@@ -70,15 +73,16 @@ class GaussianCvae(Cvae):
 
     @torch.no_grad()
     def fill_bank(self, inputs: Inputs, state: Tensor) -> None:
-        """After training: keep embeddings of these clean values, and see what they leave over."""
-        embeddings, left = self.encode(inputs)[0], []
+        """After training: keep embeddings of these clean values, and measure the residuals."""
+        embeddings = self.encode(inputs)[0]
+        left = []
         for index, kept in enumerate(self.embeddings):
             own = embeddings[state == index, index]
             kept.copy_(own[torch.arange(len(kept)) % len(own)])
         for index, decoded in enumerate(self.last(self.bank())):
             values = inputs.value[state == index][: len(decoded)]
             distance = torch.cdist(values, decoded[: len(values)])
-            distance.fill_diagonal_(torch.inf)  # a value's own embedding would flatter the bank
+            distance.fill_diagonal_(torch.inf)  # a value's own embedding would fit too well
             left.append(values - decoded[distance.argmin(dim=1)])
         along = torch.cat(left) @ self.axes.float()
         self.residuals.copy_(along.square().mean(dim=0) + RESIDUAL_FLOOR)
@@ -107,9 +111,12 @@ class GaussianCvae(Cvae):
     def misfit_gradient(self, inputs: Inputs) -> Callable[[Tensor], Tensor]:
         """The last layer is linear, so the values themselves are never formed."""
         value, noise = self.restored(inputs)
-        precision, last = 1 / (self.log_variance.exp() + noise), self.last.weight
-        gram, pull = last.T @ last, (value - self.last.bias) @ last
-        first, middle = self.first, self.middle
+        precision = 1 / (self.log_variance.exp() + noise)
+        last = self.last.weight
+        gram = last.T @ last
+        pull = (value - self.last.bias) @ last
+        first = self.first
+        middle = self.middle
         through_relu = torch.ops.aten.threshold_backward.default
 
         def gradient(latent: Tensor) -> Tensor:
@@ -125,7 +132,8 @@ class GaussianCvae(Cvae):
 
     def temper(self, inputs: Inputs) -> Tensor:
         """Only the decoder's own error is correlated between values. The sensor's noise is not."""
-        variance, noise = self.log_variance.exp(), self.restored(inputs)[1]
+        variance = self.log_variance.exp()
+        noise = self.restored(inputs)[1]
         return (variance + noise) / (variance / super().temper(inputs) + noise)
 
     def sample(self, inputs: Inputs, count: int, generator: torch.Generator) -> Tensor:

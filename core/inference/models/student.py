@@ -19,7 +19,9 @@ class StudentCvae(Cvae):
 
     def __init__(self, shape: CvaeShape, dropout: float = 0.1) -> None:
         super().__init__(shape)
-        states, values, hidden = shape.states, shape.values, shape.hidden
+        states = shape.states
+        values = shape.values
+        hidden = shape.hidden
         self.feature_count = 3 * values + shape.context
         self.encoder = nn.Sequential(
             nn.Linear(self.feature_count, 2 * hidden),
@@ -64,7 +66,8 @@ class StudentCvae(Cvae):
         """
         lower = relu(self._prepare(inputs) + self.from_latent(latent))
         shape, keep, log_variances = self._unpack(self.last(relu(self.middle(lower))).float())
-        variances, noise = _variances(log_variances.tanh()), _noise_variance(inputs.spread)
+        variances = _variances(log_variances.tanh())
+        noise = _noise_variance(inputs.spread)
         variance = torch.addcmul(variances[..., 1:], variances[..., :1], noise)
         return torch.addcmul(shape, 1 + keep, inputs.anchor), variance
 
@@ -78,10 +81,15 @@ class StudentCvae(Cvae):
         return ((DEGREES + 1) * widened.log().sum(-1) - DEGREES * variance.log().sum(-1)) / 2
 
     def misfit_gradient(self, inputs: Inputs) -> Callable[[Tensor], Tensor]:
-        prepared, noise = self._prepare(inputs), _noise_variance(inputs.spread)
-        anchor, offset = inputs.anchor, inputs.anchor - inputs.value
-        first, middle, last = self.from_latent.weight, self.middle.weight, self.last.weight
-        middle_bias, last_bias = self.middle.bias, self.last.bias
+        prepared = self._prepare(inputs)
+        noise = _noise_variance(inputs.spread)
+        anchor = inputs.anchor
+        offset = inputs.anchor - inputs.value
+        first = self.from_latent.weight
+        middle = self.middle.weight
+        last = self.last.weight
+        middle_bias = self.middle.bias
+        last_bias = self.last.bias
         through_relu = torch.ops.aten.threshold_backward.default
         through_tanh = torch.ops.aten.tanh_backward.default
 
@@ -89,14 +97,14 @@ class StudentCvae(Cvae):
             lower = linear(latent, first).add_(prepared).relu_()
             upper = linear(lower, middle, middle_bias).relu_()
             shape, keep, log_variances = self._unpack(linear(upper, last, last_bias))
-            variances = _variances(bounded := log_variances.tanh())
+            bounded = log_variances.tanh()
+            variances = _variances(bounded)
             variance = torch.addcmul(variances[..., 1:], variances[..., :1], noise)
             error = torch.addcmul(shape, keep, anchor).add_(offset)
             inverse = torch.addcmul(variance, error, error, value=1 / DEGREES).reciprocal_()
             by_centre = error.mul_(inverse.mul_((DEGREES + 1) / DEGREES))
-            by_variance = inverse.sub_(variance.reciprocal_()).mul_(
-                DEGREES / 2 * LOG_VARIANCE_RANGE
-            )
+            by_variance = inverse.sub_(variance.reciprocal_())
+            by_variance.mul_(DEGREES / 2 * LOG_VARIANCE_RANGE)
             by_spread = (by_variance * noise).sum(-1, keepdim=True)
             by_logs = torch.cat([by_spread, by_variance], dim=-1).mul_(variances)
             by_keep = (by_centre * anchor).sum(-1, keepdim=True)

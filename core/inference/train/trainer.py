@@ -3,9 +3,9 @@
 The CVAE's loss is the cross-entropy of the filter's posterior plus a multiple of the negative ELBO.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import torch
@@ -22,14 +22,14 @@ from beliefscope.core.progress import Progress
 from .optimise import optimise
 
 BATCH = 256
-CHAIN_SHRINKAGE = 0.5  # see Chain.estimate
 ELBO_WEIGHT = 0.8  # of the ELBO per value
 SYNTHETIC = -1  # the group of examples that stand for no real recording
 SYNTHETIC_SHARE = 0.5  # of each state's draws, beside the real ones
 SMALLEST_GROUP = 100  # a group with fewer examples of a state is weighted as if it had this many
-LINEAR_ROWS, LINEAR_RIDGE = 20_000, 0.02  # the ridge is a share of the mean variance
+LINEAR_ROWS = 20_000
+LINEAR_RIDGE = 0.02  # a share of the mean variance
 Network = TypeVar("Network", bound=Cvae)
-Vary = Callable[[Tensor, Tensor], Tensor]  # alters these rows' features before they are taught
+Vary = Callable[[Tensor, Tensor], Tensor]  # alters these rows' features for training
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,21 @@ class Examples:
         )
 
 
+@dataclass(frozen=True)
+class Recipe:
+    """How to make a domain's model without some of its recordings, which go by their indices."""
+
+    domain: str
+    states: tuple[str, ...]
+    settings: dict[str, Any]  # of the front end
+    examples: Examples
+    labels: Sequence[np.ndarray]  # each recording's, in order
+    steps: int
+    rows_without: Callable[[list[int]], np.ndarray]  # which examples owe nothing to those
+    front_end_without: Callable[[list[int], Chain, str], dict[str, Tensor]]  # its weights
+    chain: Chain | None = None  # in place of one that is estimated from the labels
+
+
 class Trainer:
     """Trains on the rows where `allowed` is true. The networks come back on the CPU."""
 
@@ -60,25 +75,26 @@ class Trainer:
         task: str,
         progress: Progress,
     ) -> None:
-        observations, self._states = examples.observations, len(chain.log_initial)
+        observations = examples.observations
+        self._states = len(chain.log_initial)
         usable = allowed & (examples.state >= 0) & (observations.flag == Flag.NONE)
         chances = row_chances(examples, usable, chain)
-        self._columns = [column.to(device) for column in Inputs.of(observations)]
-        self._labels, self._cumulative, self._log_priors, self._log_drawn = (
-            torch.from_numpy(array).to(device)
-            for array in (
-                examples.state,
-                chances.cumsum(),
-                row_priors(examples, chances, chain),
-                log_drawn(examples, chances, chain).astype(np.float32),
-            )
-        )
-        self._device, self._task, self._progress = device, task, progress
+        self._columns = Inputs(*(column.to(device) for column in Inputs.of(observations)))
+        log_drawn = log_drawn_shares(examples, chances, chain)
+        self._labels = torch.from_numpy(examples.state).to(device)
+        self._cumulative = torch.from_numpy(chances.cumsum()).to(device)
+        self._log_priors = torch.from_numpy(row_priors(examples, log_drawn, chain)).to(device)
+        self._log_drawn = torch.from_numpy(log_drawn).float().to(device)
+        self._device = device
+        self._task = task
+        self._progress = progress
         torch.manual_seed(seed)
 
     def both(self, steps: int) -> tuple[Cvae, Baselines]:
         """A Student-t CVAE and the baselines, from the same examples in as many steps."""
-        shape = CvaeShape(self._states, *(self._columns[i].shape[1] for i in (0, -1)))
+        shape = CvaeShape(
+            self._states, self._columns.value.shape[1], self._columns.context.shape[1]
+        )
         cvae = self.cvae(StudentCvae(shape), steps, ELBO_WEIGHT / shape.values)
         return cvae, self.baselines(cvae, steps)
 
@@ -94,7 +110,7 @@ class Trainer:
             own = elbo.gather(1, label[:, None]).mean()
             loss = cross_entropy(logits, label) - elbo_weight * own
             loss.backward(inputs=others, retain_graph=True)
-            # The encoder does its best for every state. Trained on the loss above, it would learn
+            # The encoder maximises every state's ELBO. Trained on the loss above, it would learn
             # to propose badly for the wrong ones, and the "likelihood" would be a classifier.
             (-elbo_weight * elbo.mean()).backward(inputs=encoder)
             return loss
@@ -117,7 +133,8 @@ class Trainer:
     def linear(self, baselines: Baselines, cvae: Cvae) -> None:
         """The Kalman filter's observation model: each state's mean, and one covariance."""
         _, inputs, label = self._draw(LINEAR_ROWS)
-        features, label = cvae.digest(Inputs(*(c.cpu() for c in inputs))).double(), label.cpu()
+        features = cvae.digest(Inputs(*(c.cpu() for c in inputs))).double()
+        label = label.cpu()
         members = one_hot(label, self._states).double()
         means = members.T @ features / members.sum(dim=0).clamp(min=1)[:, None]
         residuals = features - means[label]
@@ -161,7 +178,8 @@ class Trainer:
 
 def row_chances(examples: Examples, usable: np.ndarray, chain: Chain) -> np.ndarray:
     """Each row's chance of being drawn: rare states, and small groups, are half way evened out."""
-    chances, synthetic = np.zeros(len(usable)), examples.group == SYNTHETIC
+    chances = np.zeros(len(usable))
+    synthetic = examples.group == SYNTHETIC
     for state, log_share in enumerate(chain.log_initial):
         for rows, share in ((~synthetic, 1.0), (synthetic, SYNTHETIC_SHARE)):
             rows = rows & usable & (examples.state == state)
@@ -173,17 +191,17 @@ def row_chances(examples: Examples, usable: np.ndarray, chain: Chain) -> np.ndar
     return chances / chances.sum()
 
 
-def log_drawn(examples: Examples, chances: np.ndarray, chain: Chain) -> np.ndarray:
+def log_drawn_shares(examples: Examples, chances: np.ndarray, chain: Chain) -> np.ndarray:
     """(K,) each state's share of the rows that are drawn."""
     return np.log(np.bincount(examples.state.clip(0), chances, len(chain.log_initial)) + 1e-6)
 
 
-def row_priors(examples: Examples, chances: np.ndarray, chain: Chain) -> np.ndarray:
+def row_priors(examples: Examples, log_drawn: np.ndarray, chain: Chain) -> np.ndarray:
     """(T, K) the prior that each row would get from the label before it, as rows are drawn.
 
     With this added to its output, the network learns only what the chain does not already say.
     """
-    log_priors = np.tile(log_drawn(examples, chances, chain), (len(chances), 1))
+    log_priors = np.tile(log_drawn, (len(examples.state), 1))
     previous = np.roll(examples.state, 1)
     follows = (previous >= 0) & ~examples.observations.restart
     log_priors[follows] += chain.log_transition[previous[follows]] - chain.log_initial

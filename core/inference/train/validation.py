@@ -11,19 +11,21 @@ from beliefscope.core.inference.filter import Filter
 from beliefscope.core.inference.gpu import choose_device
 from beliefscope.core.inference.models.model import Model
 from beliefscope.core.inference.records import sum_terms
-from beliefscope.core.inference.recursion import backward, forward
+from beliefscope.core.inference.recursion import Chain, backward, forward
 from beliefscope.core.inference.settings import METHODS, FilterSettings
 from beliefscope.core.inference.smoothing import smooth
 from beliefscope.core.inference.tables import Estimates, Flag, Observations
 from beliefscope.core.progress import Progress
 
 from .plan import TrainingPlan
-from .trainer import Examples, Trainer
+from .trainer import Examples, Recipe, Trainer
 
+CHAIN_SHRINKAGE = 0.5  # see Chain.estimate
 CALIBRATION_RIDGE = 5e-4  # holds the calibration near none when there is little to go on
 FAMILIAR_QUANTILE = 2e-4  # the share of held-out observations that would be called unfamiliar
 FAMILIAR_MARGIN = 0.25  # below that, in nats per value
-CLEAN_ROWS_PER_STEP, MOST_CLEAN_STEPS = 10, 4000
+CLEAN_ROWS_PER_STEP = 10
+MOST_CLEAN_STEPS = 4000
 
 
 @dataclass(frozen=True)
@@ -45,40 +47,53 @@ class Calibration:
 
 
 def cross_validate(
-    count: int,
+    recipe: Recipe,
     plan: TrainingPlan,
     progress: Progress,
-    train: Callable[[list[int], str], Model],
     observe: Callable[[Model, int], Recording],
     calibrate: bool = True,
     with_hindsight: Callable[[Model, Estimates], Estimates] = lambda model, causal: causal,
 ) -> tuple[Model, list[Estimates]]:
-    """`train` makes a model without the recordings whose indices it is given, under a task's name.
+    """`observe` passes the recording of an index through a model's front end.
 
-    `observe` passes one of the `count` recordings through a model's front end. Returns the
-    calibrated model of all recordings, and each recording's smoothed estimates by a model that
-    never saw it. There are none for a single recording.
+    Returns the calibrated model of all recordings, and each recording's smoothed estimates by a
+    model that never saw it. There are none for a single recording.
     """
+
+    def train_without(held_out: list[int], task: str) -> Model:
+        kept = (labels for index, labels in enumerate(recipe.labels) if index not in held_out)
+        chain = recipe.chain or Chain.estimate(kept, len(recipe.states), CHAIN_SHRINKAGE)
+        weights = recipe.front_end_without(held_out, chain, task)
+        rows = recipe.rows_without(held_out)
+        trainer = Trainer(recipe.examples, rows, chain, plan.seed, device, task, progress)
+        networks = trainer.both(recipe.steps)
+        return Model(
+            recipe.domain, recipe.states, *networks, chain, -np.inf, recipe.settings, weights, {}
+        )
+
+    device = choose_device(plan.device)
+    count = len(recipe.labels)
     folds = min(plan.folds, count) if count > 1 else 0
-    models = [
-        train(list(range(f, count, folds)), f"Training for fold {f + 1}") for f in range(folds)
+    by_fold = [
+        train_without(list(range(fold, count, folds)), f"Training for fold {fold + 1}")
+        for fold in range(folds)
     ]
-    final = train([], "Training on everything")
-    judges = [models[index % folds] for index in range(count)] if models else [final]
-    recordings = [observe(judge, index) for index, judge in enumerate(judges)]
-    floor = least_familiarity(judges, recordings)
+    final = train_without([], "Training on everything")
+    models = [by_fold[index % folds] for index in range(count)] if folds else [final]
+    recordings = [observe(model, index) for index, model in enumerate(models)]
+    floor = least_familiarity(models, recordings)
     train_clean_network(final, recordings, plan, progress)
-    if not models:
+    if not folds:
         return replace(final, least_familiarity=floor), []
     neutral = 1.0, np.zeros(len(final.states))
-    temperature, bias = _fit(judges, recordings, FilterSettings()) if calibrate else neutral
+    temperature, bias = _fit(models, recordings, FilterSettings()) if calibrate else neutral
     calibration = Calibration(temperature, bias, floor)
     held_out = []
-    for judge, recording in zip(map(calibration.apply, judges), recordings, strict=True):
-        causal = Filter(judge, FilterSettings(device="cpu")).step(recording.observations)
-        held_out.append(smooth(judge.chain, with_hindsight(judge, causal)))
+    for model, recording in zip(map(calibration.apply, models), recordings, strict=True):
+        causal = Filter(model, FilterSettings(device="cpu")).step(recording.observations)
+        held_out.append(smooth(model.chain, with_hindsight(model, causal)))
     if calibrate:
-        calibrate_baselines(final, judges, recordings)
+        calibrate_baselines(final, models, recordings)
     return calibration.apply(final), held_out
 
 
@@ -88,36 +103,40 @@ def train_clean_network(
     """`nn-clean` sees the recordings as they are, and none of their noisy variations."""
     assert model.baselines.clean
     examples = Examples.join(
-        [Examples(r.observations, r.state, 0 * r.state + i) for i, r in enumerate(recordings)]
+        [
+            Examples(r.observations, r.state, np.full_like(r.state, i))
+            for i, r in enumerate(recordings)
+        ]
     )
-    known, device = examples.state >= 0, choose_device(plan.device)
+    known = examples.state >= 0
+    device = choose_device(plan.device)
     steps = plan.scaled(min(known.sum() / CLEAN_ROWS_PER_STEP, MOST_CLEAN_STEPS))
     trainer = Trainer(examples, known, model.chain, plan.seed, device, "Training", progress)
     trainer.network(model.baselines.clean, model.cvae, steps)
 
 
 def calibrate_baselines(
-    model: Model, judges: Sequence[Model], recordings: Sequence[Recording]
+    final: Model, models: Sequence[Model], recordings: Sequence[Recording]
 ) -> None:
-    """As `gbf` is, except that they may also be sharpened."""
+    """As `gbf` is, but they may also be sharpened. Each of `models` never saw its recording."""
     for name, method in METHODS.items():
         if method.calibration_row is not None:
-            temperature, bias = _fit(judges, recordings, FilterSettings(name), sharpest=-2)
-            model.baselines.calibration[method.calibration_row] = torch.tensor([temperature, *bias])
+            temperature, bias = _fit(models, recordings, FilterSettings(name), sharpest=-2)
+            final.baselines.calibration[method.calibration_row] = torch.tensor([temperature, *bias])
 
 
-def least_familiarity(judges: Sequence[Model], recordings: Sequence[Recording]) -> float:
+def least_familiarity(models: Sequence[Model], recordings: Sequence[Recording]) -> float:
     scores = []
-    for judge, recording in zip(judges, recordings, strict=True):
+    for model, recording in zip(models, recordings, strict=True):
         rows = (recording.state >= 0) & (recording.observations.flag == Flag.NONE)
-        sampler = Filter(judge, FilterSettings(device="cpu")).likelihoods
+        sampler = Filter(model, FilterSettings(device="cpu")).likelihoods
         scores.append(sampler(recording.observations).familiarity[rows])
-    margin = FAMILIAR_MARGIN * judges[0].cvae.shape.values
+    margin = FAMILIAR_MARGIN * models[0].cvae.shape.values
     return float(np.quantile(np.concatenate(scores), FAMILIAR_QUANTILE)) - margin
 
 
 def _fit(
-    judges: Sequence[Model],
+    models: Sequence[Model],
     recordings: Sequence[Recording],
     settings: FilterSettings,
     sharpest: float = 0,
@@ -126,15 +145,17 @@ def _fit(
 
     The root of each recording's score is averaged, so one that is all wrong cannot steer the fit.
     """
-    chains, raw = [], []
-    for judge, recording in zip(judges, recordings, strict=True):
-        running = Filter(judge, replace(settings, device="cpu"))
+    chains = []
+    raw = []
+    for model, recording in zip(models, recordings, strict=True):
+        running = Filter(model, replace(settings, device="cpu"))
         chains.append(running.chain)
         raw.append(running.step(recording.observations))
-    states = len(judges[0].states)
+    states = len(models[0].states)
 
     def brier(parameters: np.ndarray) -> float:
-        total, bias = 0.0, np.append(0, parameters[1:])
+        total = 0.0
+        bias = np.append(0, parameters[1:])
         for chain, estimates, recording in zip(chains, raw, recordings, strict=True):
             restart = estimates.restart
             own = sum_terms(estimates.evidence[["shape", "context"]])
@@ -147,7 +168,7 @@ def _fit(
             total += np.sqrt(np.square(both - truth).sum() / max(2 * len(truth), 1) + 1e-3)
         return float(total / len(raw) + CALIBRATION_RIDGE * parameters @ parameters)
 
-    # gbf may only soften: a few held-out cases that all came out right are no ground for certainty.
+    # gbf is never sharpened, since a few held-out cases can all come out right by chance.
     bounds = [(sharpest, 3), *[(-3, 3)] * (states - 1)]
     best = minimize(brier, np.zeros(states), method="L-BFGS-B", bounds=bounds, tol=1e-6).x
     return float(np.exp(best[0])), np.append(0, best[1:])

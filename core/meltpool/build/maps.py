@@ -10,7 +10,8 @@ from .indications import BuildLog
 
 CELLS = 160  # along each side
 WIDEST_DOT = 12  # cells
-UNSEEN, UNTRUSTED = -2.0, -1.0  # cells where nothing was observed, or only flagged windows
+UNSEEN = -2.0  # a cell where nothing was observed
+UNTRUSTED = -1.0  # one with only flagged windows
 
 
 class Plate(NamedTuple):
@@ -23,11 +24,12 @@ class Plate(NamedTuple):
     @classmethod
     def around(cls, position: np.ndarray | None) -> "Plate | None":
         """None if no position is known."""
-        if position is None or not len(
-            xy := position[np.isfinite(position[:, :2]).all(axis=1), :2]
-        ):
+        xy = np.empty((0, 2)) if position is None else position[:, :2]
+        xy = xy[np.isfinite(xy).all(axis=1)]
+        if not len(xy):
             return None
-        low, high = xy.min(axis=0), xy.max(axis=0)
+        low = xy.min(axis=0)
+        high = xy.max(axis=0)
         side = 1.15 * float((high - low).max()) or 1.0
         left, bottom = ((low + high - side) / 2).tolist()
         return cls(left, bottom, side)

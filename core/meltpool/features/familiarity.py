@@ -1,7 +1,7 @@
 """A stricter test of familiarity, for a model that has only ever seen simulations.
 
 Evidence alone is not enough there: a real frame that is mostly dark is easy to predict, and so
-scores well. What gives real video away is that the decoder keeps failing to draw its pool.
+scores well. Real video is recognised by the decoder's large, lasting error on the pool.
 """
 
 from collections import deque
@@ -21,7 +21,8 @@ MOST_UNEXPLAINED = 0.2  # of the crop's light; the simulator's usual pools leave
 
 class FamiliarityCheck:
     def __init__(self, front_end: FrontEnd, cvae: Cvae) -> None:
-        self._front_end, self._cvae = front_end, cvae
+        self._front_end = front_end
+        self._cvae = cvae
         self._recent: deque[float] = deque(maxlen=MEMORY)
 
     @property

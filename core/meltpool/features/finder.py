@@ -15,7 +15,8 @@ from beliefscope.core.meltpool.camera import CROP_COLUMNS, CROP_ROWS, HEAD_AT
 
 COARSE = 32  # cells along the longer side of the image in which the pool is looked for
 BLUR = 0.035  # wide enough that spatter, being small, fades beside the pool
-CORE, REACH = 0.08, 0.22  # how far from the brightest point the head and the tail are sought
+CORE = 0.08  # how far from the brightest point the head is sought
+REACH = 0.22  # and the tail
 
 
 class Pools(NamedTuple):
@@ -67,7 +68,8 @@ def find_pools(image: Tensor, cell: float) -> Pools:
     body = (blurred - 0.08).clamp_(0, 0.25) * near(REACH)
     mean_x, mean_y, xx, yy, xy = _moments(body, from_x, from_y)
     half = nearby.flatten(2).amax(dim=-1)[..., None, None] / 2 + 1e-6
-    area = ((excess / half - 0.75).mul_(2).clamp_(0, 1) * (body > 0.1)).sum((-2, -1)) * cell**2
+    above_half = (excess / half - 0.75).mul_(2).clamp_(0, 1)  # with a soft edge
+    area = torch.where(body > 0.1, above_half, 0).sum((-2, -1)) * cell**2
 
     # The pool lies along its long axis, and points away from the centre of its dim parts.
     axis = torch.atan2(2 * xy.sum(1), (xx - yy).sum(1)) / 2
@@ -76,7 +78,7 @@ def find_pools(image: Tensor, cell: float) -> Pools:
     return Pools(
         x=x[0] - from_x[..., 0] + head_x,
         y=y[0] - from_y[..., 0] + head_y,
-        heading=axis + math.pi * (ahead < 0),
+        heading=torch.where(ahead < 0, axis + math.pi, axis),
         peak=peak,
         background=background,
         area=area,
@@ -87,10 +89,12 @@ def find_pools(image: Tensor, cell: float) -> Pools:
 
 def crop(image: Tensor, cell: float, pools: Pools, length: float) -> Tensor:
     """(B, N, CROP_ROWS, CROP_COLUMNS) above the background, `length` long. Outside is dark."""
-    pitch, device = length / CROP_COLUMNS, image.device
+    pitch = length / CROP_COLUMNS
+    device = image.device
     along = (torch.arange(CROP_COLUMNS, device=device) + 0.5 - HEAD_AT * CROP_COLUMNS) * pitch
     across = (torch.arange(CROP_ROWS, device=device)[:, None] + 0.5 - CROP_ROWS / 2) * pitch
-    cos, sin = pools.heading.cos()[:, None, None, None], pools.heading.sin()[:, None, None, None]
+    cos = pools.heading.cos()[:, None, None, None]
+    sin = pools.heading.sin()[:, None, None, None]
     rows, columns = image.shape[-2:]
     x = (pools.x[..., None, None] + along * cos - across * sin) * (2 / cell / columns) - 1
     y = (pools.y[..., None, None] + along * sin + across * cos) * (2 / cell / rows) - 1
@@ -106,9 +110,11 @@ def _blur(centres: Tensor) -> Tensor:
 
 def _moments(weight: Tensor, x: Tensor, y: Tensor) -> tuple[Tensor, ...]:
     """The weighted means of x and y, and their covariances xx, yy and xy."""
-    by_x, by_y = weight.sum(-2), weight.sum(-1)
+    by_x = weight.sum(-2)
+    by_y = weight.sum(-1)
     total = by_x.sum(-1) + 1e-12
-    mean_x, mean_y = (by_x * x).sum(-1) / total, (by_y * y).sum(-1) / total
+    mean_x = (by_x * x).sum(-1) / total
+    mean_y = (by_y * y).sum(-1) / total
     xx = (by_x * x * x).sum(-1) / total - mean_x**2
     yy = (by_y * y * y).sum(-1) / total - mean_y**2
     xy = ((weight * x[..., None, :]).sum(-1) * y).sum(-1) / total - mean_x * mean_y

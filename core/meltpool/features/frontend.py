@@ -31,6 +31,8 @@ SCENE = 24  # cells along each side of the whole frame's thumbnail
 SCENE_COMPONENTS = 8
 FAINTEST = 0.11  # of a typical pool's brightness: anything fainter is no pool
 SPREAD_FLOOR = 0.005  # of that brightness
+IDLE_SHARE = 0.75  # a window is idle unless more than this share of its frames show a pool
+DEVIATION_PER_STEP = 0.89  # of Gaussian noise, over the mean step between neighbours
 SIZES = ("peak", "area", "length", "width", "crop_peak", "crop_mean")  # each is taken as a log
 MEASURES = (*SIZES, "background", "brightness", "noise")
 
@@ -61,7 +63,9 @@ class Usual(NamedTuple):
         return cls(raw.value.mean(0), raw.value.std(0), mean, mapping.astype(np.float32))
 
     def apply(self, raw: Observations, camera: Camera) -> Observations:
-        hiss = raw.noise[:, None] / np.float32(4 * camera.level)  # as it is in a crop's cell
+        sensor_noise = raw.noise[:, None] / np.float32(
+            4 * camera.level
+        )  # as it is in a crop's cell
         # In torch, since NumPy's own threads would compete with its.
         centred = torch.from_numpy(as_matrix(raw.context) - self.context_mean)
         context = (centred @ torch.from_numpy(self.context_map)).clamp(-6, 6).numpy()
@@ -69,7 +73,7 @@ class Usual(NamedTuple):
         return replace(
             raw,
             anchor=np.tile(self.anchor, (len(raw), 1)),
-            spread=np.sqrt(self.spread**2 + hiss**2 + np.float32(SPREAD_FLOOR**2)),
+            spread=np.sqrt(self.spread**2 + sensor_noise**2 + np.float32(SPREAD_FLOOR**2)),
             context=as_records(context, context_dtype(bands, SCENE_COMPONENTS)),
         )
 
@@ -88,13 +92,17 @@ class MeltPoolFrontEnd:
         start: int,
         device: torch.device,
     ) -> None:
-        self._camera, self._usual, self._info, self._device = camera, usual, info, device
+        self._camera = camera
+        self._usual = usual
+        self._info = info
+        self._device = device
         self._next = start  # the index of the first frame that is held
         self._held: np.ndarray | None = None
         self._run: OnDevice[BatchRunner] | None = None
-        self.latest_s, self.conditions = start / info.rate_hz, Conditions.empty()
+        self.latest_s = start / info.rate_hz
+        self.conditions = Conditions.empty()
         self._broken = False  # by a gap, since the last window
-        images = 1 + (camera.window > 1)
+        images = 2 if camera.window > 1 else 1  # the mean, and the flicker
         # A row of what `_measure` returns.
         self._row = np.dtype(
             [
@@ -108,7 +116,8 @@ class MeltPoolFrontEnd:
 
     def feed(self, samples: np.ndarray) -> Observations:
         """`samples` is (frames, rows, columns)."""
-        frames, window = np.asarray(samples), self._camera.window
+        frames = np.asarray(samples)
+        window = self._camera.window
         if frames.ndim != 3:
             raise BeliefscopeError(f"Feed frames as (count, rows, columns), not {frames.shape}.")
         if frames.dtype not in (np.uint8, np.uint16):
@@ -118,7 +127,8 @@ class MeltPoolFrontEnd:
             self._set_condition(0)
         if self._held is not None and len(self._held):  # complete that window without a big copy
             needed = window - len(self._held)
-            frames, joined = frames[needed:], np.concatenate([self._held, frames[:needed]])
+            joined = np.concatenate([self._held, frames[:needed]])
+            frames = frames[needed:]
             if len(joined) < window:
                 frames = joined
             else:
@@ -137,14 +147,15 @@ class MeltPoolFrontEnd:
         time_s = np.array([self._next + (count - 1) / 2]) / self._info.rate_hz
         last = self._observe(self._held.take(range(self._camera.window), axis=0, mode="wrap"))
         self._held = None
-        return replace(
-            last, time_s=time_s, flag=np.where(last.flag, last.flag, np.uint8(Flag.ARTEFACT))
-        )
+        flag = np.where(last.flag, last.flag, np.uint8(Flag.ARTEFACT))
+        return replace(last, time_s=time_s, flag=flag)
 
     def skip(self, count: int) -> Observations:
         self._set_condition(MISSING)
-        resumed, last = self._fed + count, self.finish()
-        self._next, self._broken = resumed, True
+        resumed = self._fed + count
+        last = self.finish()
+        self._next = resumed
+        self._broken = True
         return last
 
     @property
@@ -159,7 +170,8 @@ class MeltPoolFrontEnd:
             self.conditions = Conditions.join([self.conditions, change])
 
     def _observe(self, frames: np.ndarray) -> Observations:
-        window, count = self._camera.window, len(frames) // self._camera.window
+        window = self._camera.window
+        count = len(frames) // window
         result = as_matrix(np.empty(0, self._row))
         if count:
             result = self._runner(frames).run(lambda run: run(frames.reshape(count, -1)))
@@ -168,10 +180,10 @@ class MeltPoolFrontEnd:
         self.latest_s = self._next / self._info.rate_hz
 
         rows = as_records(np.nan_to_num(result), self._row)
-        idle = rows["share_with_pool"] <= 0.75
+        idle = rows["share_with_pool"] <= IDLE_SHARE
         flag = np.select(
             [
-                np.full(count, bool(count and self._foreign)),
+                np.full(count, bool(count and self._mismatch)),
                 ~np.isfinite(result).all(axis=1),
                 idle,
             ],
@@ -196,17 +208,15 @@ class MeltPoolFrontEnd:
         return self._usual.apply(raw, self._camera) if self._usual else raw
 
     def _runner(self, frames: np.ndarray) -> OnDevice[BatchRunner]:
-        """Made for the first frames, which say what a bare rate does not."""
+        """Made when the first frames come, since a stream may not state their size or type."""
         if not self._run:
-            self._shape, self._dtype, trained = (
-                frames.shape[1:],
-                frames.dtype,
-                self._camera.bit_depth,
-            )
+            self._shape = frames.shape[1:]
+            self._dtype = frames.dtype
+            trained = self._camera.bit_depth
             stored = 8 * frames.dtype.itemsize
             bits = self._info.bit_depth or (trained if stored // 2 < trained <= stored else stored)
             seen = replace(self._info, frame_shape=self._shape, bit_depth=bits)
-            self._foreign = self._camera.mismatch(seen)
+            self._mismatch = self._camera.mismatch(seen)
             self._level = self._camera.level_at(bits)
             pixels = frames[0].size * self._camera.window
             dtype = torch.from_numpy(np.empty(0, frames.dtype)).dtype
@@ -222,7 +232,8 @@ class MeltPoolFrontEnd:
 
     def _measure(self, rows: Tensor) -> Tensor:
         """(B, N x pixels) -> (B, value, details, noise, share of frames with a pool, context)."""
-        camera, side = self._camera, max(self._shape)
+        camera = self._camera
+        side = max(self._shape)
         frames = rows.view(len(rows), camera.window, *self._shape)
         fine = min(max(round(0.8 * camera.crop * side / CROP_COLUMNS), 1), min(self._shape) // 8)
         further = min(math.ceil(side / fine / (COARSE * 1.4)), min(self._shape) // fine // 2)
@@ -233,11 +244,11 @@ class MeltPoolFrontEnd:
         # Most pixels are background, so the median step between neighbours is the sensor's noise.
         lines = frames[:, 0, :: max(self._shape[0] // 4, 1)].float()
         steps = lines.diff(dim=-1).abs().flatten(1)
-        noise = (
-            torch.minimum(steps, 3 * steps.median(dim=1, keepdim=True).values + 1).mean(1) * 0.89
-        )
+        limit = 3 * steps.median(dim=1, keepdim=True).values + 1
+        noise = torch.minimum(steps, limit).mean(1) * DEVIATION_PER_STEP
+
         mean = crops.mean(dim=1)
-        flicker = [(crops - mean[:, None]).square().mean(1).sqrt()] * (camera.window > 1)
+        flicker = [(crops - mean[:, None]).square().mean(1).sqrt()] if camera.window > 1 else []
         scene = adaptive_avg_pool2d(image.mean(dim=1), (SCENE, SCENE)).flatten(1)
         sizes = {
             "peak": pools.peak,
@@ -275,19 +286,19 @@ class MeltPoolFrontEnd:
 
     def _spectra(self, crops: Tensor) -> Tensor:
         """(B, 2 x bands) log amplitudes of the relative flicker of the head and of the tail."""
-        window, head = self._camera.window, int((HEAD_AT - 0.2) * CROP_COLUMNS)
+        window = self._camera.window
+        head = int((HEAD_AT - 0.2) * CROP_COLUMNS)
         series = torch.stack(
             [crops[..., head:].mean((2, 3)), crops[..., :head].mean((2, 3))], dim=1
         )
-        flicker = (series - series.mean(-1, keepdim=True)) / (
-            series.mean(-1, keepdim=True).abs() + 0.02
-        )
+        mean = series.mean(-1, keepdim=True)
+        flicker = (series - mean) / (mean.abs() + 0.02)
         frame = torch.arange(window, device=crops.device)
         taper = torch.sin(math.pi * (frame + 0.5) / window)[:, None]
         phase = 2 * math.pi / window * frame[:, None] * frame[1 : window // 2 + 1]
-        power = (flicker @ (taper * phase.cos())).square() + (
-            flicker @ (taper * phase.sin())
-        ).square()
+        real = flicker @ (taper * phase.cos())
+        imaginary = flicker @ (taper * phase.sin())
+        power = real.square() + imaginary.square()
         if window // 2 > BANDS:
             power = adaptive_avg_pool1d(power, BANDS)
         return (power / window + 1e-7).log().flatten(1) / 2

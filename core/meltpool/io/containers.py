@@ -23,7 +23,8 @@ class Container:
         self._stream = stream = self._file.streams.video[0]
         if not (rate := stream.average_rate) or not stream.time_base:
             raise BeliefscopeError(f"{path} has no steady frame rate.")
-        self.rate_hz, self._ticks = float(rate), 1 / (rate * stream.time_base)
+        self.rate_hz = float(rate)
+        self._ticks = 1 / (rate * stream.time_base)
         self.count = stream.frames or sum(packet.size > 0 for packet in self._file.demux(stream))
         self._format, self.bit_depth = grey_format(stream.codec_context.format)
         self._origin = stream.start_time or 0

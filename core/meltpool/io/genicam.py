@@ -18,7 +18,8 @@ from .video import check_video, monochrome
 DRIVERS = "GENICAM_GENTL64_PATH"  # the standard's own variable, which makers' installers set
 RATES = ("AcquisitionResultingFrameRate", "ResultingFrameRate", "AcquisitionFrameRate")
 NAMES = ("id_", "serial_number", "user_defined_name")
-BUFFERED_S, BUFFERED_BYTES = 1.0, 2**27
+BUFFERED_S = 1.0
+BUFFERED_BYTES = 2**27
 _lock = threading.Lock()
 _shared: dict[str, Any] = {}  # a driver loads once in a process, so its cameras share a harvester
 _open: set["Camera"] = set()
@@ -37,7 +38,8 @@ class Camera(Device):
             if not found:
                 known = ", ".join(key[0] for key in keys) or "none"
                 raise BeliefscopeError(f"There is no {address}. The cameras are: {known}.")
-            self._camera, self.identity = harvester.create(found[0]), keys[found[0]][0]
+            self._camera = harvester.create(found[0])
+            self.identity = keys[found[0]][0]
             _open.add(self)
         try:
             with explained(f"{address} sends no frames"):
@@ -53,11 +55,13 @@ class Camera(Device):
             raise UnknownRateError(f"{address} does not state its rate. Give it with --fps.")
         fitting = BUFFERED_BYTES // (4 * nodes.Width.value * nodes.Height.value)
         self._camera.num_buffers = int(max(min(BUFFERED_S * rate_hz, fitting), 8))
-        self._rate_hz, self._waiting = rate_hz, None
+        self._rate_hz = rate_hz
+        self._waiting = None
         self._camera.start()
         if not (first := self._fetch(5 + 2 / rate_hz)):
             raise BeliefscopeError(f"{address} sends no frames. Is it waiting for a trigger?")
-        self._waiting, self.dtype = first, first.samples.dtype
+        self._waiting = first
+        self.dtype = first.samples.dtype
         bits = re.search(r"\d+", nodes.PixelFormat.value)
         self.info = live_info(
             address,
@@ -69,7 +73,8 @@ class Camera(Device):
         check_video(self.info)
 
     def read(self) -> Packet | None:
-        packet, self._waiting = self._waiting or self._fetch(WAIT_S), None
+        packet = self._waiting or self._fetch(WAIT_S)
+        self._waiting = None
         return packet
 
     def close(self) -> None:
@@ -82,7 +87,8 @@ class Camera(Device):
             return None
         with buffer:  # it goes back to the camera afterwards, so the frame is a copy
             image = buffer.payload.components[0]
-            width, colours = image.width, max(int(image.num_components_per_pixel), 1)
+            width = image.width
+            colours = max(int(image.num_components_per_pixel), 1)
             rows = image.data.reshape(image.height, -1)[:, : width * colours]
             frames = monochrome(rows.reshape(1, image.height, width, colours))
             return Packet(frames, np.array([buffer.module.frame_id / self._rate_hz]))

@@ -51,12 +51,14 @@ class Stream(Device):
         self._format, bits = grey_format(first.format)
         self._waiting: av.VideoFrame | None = first
         self.dtype = np.dtype(np.uint8 if bits <= 8 else np.uint16)
-        shape, pixel_um = (first.height, first.width), hints.pixel_um or 0.0
+        shape = (first.height, first.width)
+        pixel_um = hints.pixel_um or 0.0
         self.info = live_info(address, float(rate_hz), shape, bit_depth=bits, pixel_um=pixel_um)
         check_video(self.info)
 
     def read(self) -> Packet | None:
-        frame, self._waiting = self._waiting or self._next(), None
+        frame = self._waiting or self._next()
+        self._waiting = None
         if (frame.height, frame.width) != self.info.frame_shape:
             raise BeliefscopeError("Its frames have changed in size.")
         stamps = np.array([frame.time]) if self._timed and frame.pts is not None else None
@@ -74,16 +76,17 @@ class Stream(Device):
 
     def _whole_frames(self) -> Iterator[av.VideoFrame]:
         """After damage, frames are the decoder's guesses until the next key frame."""
-        spoilt = False
+        damaged = False
         for packet in self._container.demux(self._stream):
             try:
                 frames = [] if packet.is_corrupt else packet.decode()
-                spoilt |= packet.is_corrupt
+                damaged |= packet.is_corrupt
             except av.InvalidDataError:
-                frames, spoilt = [], True
+                frames = []
+                damaged = True
             for frame in frames:
-                spoilt = frame.is_corrupt or (spoilt and not frame.key_frame)
-                if not spoilt:
+                damaged = frame.is_corrupt or (damaged and not frame.key_frame)
+                if not damaged:
                     yield frame
 
 
@@ -111,7 +114,8 @@ def _cameras() -> dict[str, av.DeviceInfo]:
 
 
 def _open(address: str, hints: Hints) -> av.container.InputContainer:
-    scheme, name = scheme_of(address), address.partition("://")[2]
+    scheme = scheme_of(address)
+    name = address.partition("://")[2]
     if scheme != "camera":
         return av.open(f"{scheme}://{name}", "r", options=OPTIONS, timeout=PATIENCE_S)
     if not (camera := _cameras().get(name)):

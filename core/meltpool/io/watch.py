@@ -46,7 +46,8 @@ class Folder(Device):
         self._listed = 0.0
 
     def prepare(self, progress: Progress) -> None:
-        folder, hints = self.folder, self._hints
+        folder = self.folder
+        hints = self._hints
         while not self._open_next():
             progress(f"Waiting for the first file in {folder}", 0)
             time.sleep(WAIT_S)
@@ -55,7 +56,8 @@ class Folder(Device):
         if not (rate_hz := hints.rate_hz or frames.rate_hz):
             raise UnknownRateError(f"{path} does not state its frame rate. Give it with --fps.")
         first = monochrome(frames.read(0, 1))
-        self.dtype, self._form = first.dtype, (first.shape, first.dtype)
+        self.dtype = first.dtype
+        self._form = (first.shape, first.dtype)
         self.info = live_info(
             f"watch://{folder}",
             rate_hz,
@@ -76,7 +78,8 @@ class Folder(Device):
         except OSError:  # a network folder that has gone away may come back
             time.sleep(WAIT_S)
             return None
-        (path, frames, _), start = self._clip, self._taken
+        path, frames, _ = self._clip
+        start = self._taken
         self._taken = min(start + self.info.samples_in(VALUES_AT_ONCE), frames.count)
         stamps = (self._position + np.arange(self._taken - start)) / self.info.rate_hz
         self._position += self._taken - start
@@ -100,21 +103,25 @@ class Folder(Device):
         if now - self._listed > WAIT_S + 2e-5 * len(self._seen):
             self._list(now)
         while self._queue:
-            (path, since), later = self._queue[0], len(self._queue) > 1
-            frames, (series, number) = self._whole(path), _numbered(path)
+            path, since = self._queue[0]
+            later = len(self._queue) > 1
+            frames = self._whole(path)
+            series, number = _numbered(path)
             is_next_still = (not frames or frames.count == 1) and series == self._still[0]
             skipped = number - self._still[1] - 1 if is_next_still else 0
-            skipped *= abs(skipped) <= MOST_SKIPPED
+            if abs(skipped) > MOST_SKIPPED:
+                skipped = 0
             if not frames:  # it may still be written for as long as it is the last
                 since = max(self._queue[1][1], self._sizes.get(path, (0, 0))[1]) if later else now
             if (not frames or skipped > 0) and now - since < GIVE_UP_S:
                 return False
             self._queue.popleft()
             if skipped >= 0:  # or else it has come too late, and its place is a gap
-                self._position += skipped + (not frames)
+                self._position += skipped if frames else skipped + 1
                 self._still = (series if not frames or frames.count == 1 else None), number
                 if frames:
-                    self._clip, self._taken = (path, frames, self._sizes.pop(path)[0]), 0
+                    self._clip = (path, frames, self._sizes.pop(path)[0])
+                    self._taken = 0
                     return True
         return False
 
@@ -132,7 +139,8 @@ class Folder(Device):
     def _whole(self, path: Path) -> Frames | None:
         """Its frames, if it has stopped changing, reads to its end, and is like the others."""
         try:
-            size, now = _size(path), time.monotonic()
+            size = _size(path)
+            now = time.monotonic()
             if self._sizes.get(path, (None,))[0] != size:
                 age_s = min(max(time.time() - path.stat().st_mtime, 0), GIVE_UP_S)
                 self._sizes[path] = size, now - age_s
@@ -160,8 +168,10 @@ def referred(folder: Path, files: np.ndarray, dataset: str) -> Callable[[int, in
         parts = []
         while start < stop:
             row = int(np.searchsorted(ends, start, side="right"))
-            (name, first, count), end = files[row].tolist(), int(ends[row])
-            first, count = first + start - (end - count), min(stop, end) - start
+            name, first, count = files[row].tolist()
+            end = int(ends[row])
+            first = first + start - (end - count)
+            count = min(stop, end) - start
             parts.append(monochrome(opened(name).read(first, first + count)))
             start += count
         return np.concatenate(parts)

@@ -17,12 +17,11 @@ def noise_kinds(level: float, bit_depth: int) -> tuple[NoiseKind, ...]:
     def kind(
         name: str, title: str, unit: str, maximum: float, change: Callable[..., np.ndarray]
     ) -> NoiseKind:
-        def spoil(
+        def add_noise(
             frames: np.ndarray, amount: float, random: Randomness, start: int, _: float
         ) -> np.ndarray:
-            changed = change(
-                frames, amount * (level / 100 if name == "white" else 1), random, start
-            )
+            amount *= level / 100 if name == "white" else 1
+            changed = change(frames, amount, random, start)
             if changed.dtype == frames.dtype:
                 return changed
             if frames.dtype.kind == "u":
@@ -30,7 +29,7 @@ def noise_kinds(level: float, bit_depth: int) -> tuple[NoiseKind, ...]:
                 np.clip(np.add(changed, 0.5, out=changed), 0, top, out=changed)
             return changed.astype(frames.dtype)
 
-        return NoiseKind(name, title, unit, maximum, spoil)
+        return NoiseKind(name, title, unit, maximum, add_noise)
 
     return (
         kind("blur", "Blur", "px", 8, _blur),
@@ -44,7 +43,7 @@ def noise_kinds(level: float, bit_depth: int) -> tuple[NoiseKind, ...]:
 def _blur(frames: np.ndarray, sigma: float, random: Randomness, start: int) -> np.ndarray:
     def kernel(side: int) -> np.ndarray:
         distance = (np.arange(side)[:, None] - np.arange(side)) / sigma
-        weights = np.exp(-0.5 * distance**2) * (np.abs(distance) < 5)
+        weights = np.where(np.abs(distance) < 5, np.exp(-0.5 * distance**2), 0)
         return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
 
     return kernel(frames.shape[1]) @ frames.astype(np.float32) @ kernel(frames.shape[2]).T
@@ -57,7 +56,8 @@ def _gain(frames: np.ndarray, percent: float, random: Randomness, start: int) ->
 
 def _occlusion(frames: np.ndarray, percent: float, random: Randomness, start: int) -> np.ndarray:
     """A dark square, as of soot on the window, wandering about the middle of the view."""
-    index, covered = np.arange(start, start + len(frames)), frames.copy()
+    index = np.arange(start, start + len(frames))
+    covered = frames.copy()
     edges = []
     for name, side in zip("yx", frames.shape[1:], strict=True):
         middle = side * (0.5 + 0.25 * random.branch(name).smooth(index, 1 / DRIFT_FRAMES))
@@ -69,7 +69,8 @@ def _occlusion(frames: np.ndarray, percent: float, random: Randomness, start: in
 
 
 def _sensor(frames: np.ndarray, deviation: float, random: Randomness, start: int) -> np.ndarray:
-    grain, noisy = np.float32(deviation) * _grain(random, frames[0].size), frames.astype(np.float32)
+    grain = np.float32(deviation) * _grain(random, frames[0].size)
+    noisy = frames.astype(np.float32)
     offsets = (random.branch("offset").white(start, start + len(frames)) * 1e6).astype(int) % GRAIN
     for frame, offset in zip(noisy, offsets, strict=True):
         frame += grain[offset : offset + frame.size].reshape(frame.shape)

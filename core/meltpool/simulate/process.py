@@ -13,11 +13,19 @@ import numpy as np
 from beliefscope.core.errors import BeliefscopeError
 
 RATE_HZ = 100_000.0
-POWER_W, SPEED_M_S = (100.0, 600.0), (0.3, 2.0)  # the ranges that can be set
-PART_MM, HATCH_MM, LAYER_MM = 0.9, 0.15, 0.04  # the part is a disc of this radius
-JUMP, RECOAT = 32, 160  # frames with the laser off, between tracks and between layers
-ABSORBED, SPOT_M = 0.7, 40e-6
-HEAT_J_M3, DIFFUSIVITY_M2_S = 1630 * 4000 * 750, 1e-5  # to melt it, (Tl - T0) rho cp; and alpha
+POWER_W = (100.0, 600.0)  # the ranges that can be set
+SPEED_M_S = (0.3, 2.0)
+PART_MM = 0.9  # the part is a disc of this radius
+HATCH_MM = 0.15
+LAYER_MM = 0.04
+LAYER_TURN_DEGREES = 67
+JUMP = 32  # frames with the laser off between tracks
+RECOAT = 160  # and between layers
+ABSORBED = 0.7
+SPOT_M = 40e-6
+HEAT_J_M3 = 1630 * 4000 * 750  # to melt it, (Tl - T0) rho cp
+DIFFUSIVITY_M2_S = 1e-5
+CONDUCTION_BELOW = 6  # the keyhole number under which there is no keyhole
 EPISODE = 45  # the mean frames in an unstable episode
 
 
@@ -27,7 +35,8 @@ class Setting(NamedTuple):
     speed_m_s: float
 
 
-DEMO, USUAL = "demo:meltpool", Setting(0, 380, 1.0)
+DEMO = "demo:meltpool"
+USUAL = Setting(0, 380, 1.0)
 
 
 def is_demo(address: str) -> bool:
@@ -42,12 +51,10 @@ def address_of(recipe: Sequence[Setting]) -> str:
 
 def recipe_of(address: str) -> list[Setting]:
     terms = address.partition("?")[2]
+    if not terms:
+        return [USUAL]
     try:
-        return (
-            [Setting(*map(float, term.replace("=", ",").split(","))) for term in terms.split("&")]
-            if terms
-            else [USUAL]
-        )
+        return [Setting(*map(float, t.replace("=", ",").split(","))) for t in terms.split("&")]
     except (TypeError, ValueError):
         raise BeliefscopeError(f"Write the build's settings like {DEMO}?0=380,1.0") from None
 
@@ -66,11 +73,8 @@ class Schedule(NamedTuple):
 
 
 def keyhole_number(power_w: float, speed_m_s: float) -> float:
-    return (
-        ABSORBED
-        * power_w
-        / (HEAT_J_M3 * math.pi * math.sqrt(DIFFUSIVITY_M2_S * speed_m_s * SPOT_M**3))
-    )
+    spread = math.sqrt(DIFFUSIVITY_M2_S * speed_m_s * SPOT_M**3)
+    return ABSORBED * power_w / (HEAT_J_M3 * math.pi * spread)
 
 
 def schedule(seed: int, frames: int, recipe: Sequence[Setting]) -> Schedule:
@@ -85,7 +89,7 @@ def schedule(seed: int, frames: int, recipe: Sequence[Setting]) -> Schedule:
         )
         rng = np.random.default_rng([seed, len(tracks)])
         rest = RECOAT if line == len(offsets) - 1 else JUMP
-        heading = math.radians(67 * layer) + math.pi * line
+        heading = math.radians(LAYER_TURN_DEGREES * layer) + math.pi * line
         tracks.append(
             _track(rng, recipe, setting, layer, offsets[line] * (-1) ** line, heading, rest)
         )
@@ -105,18 +109,20 @@ def _track(
     _, power_w, speed_m_s = recipe[setting]
     half_mm = math.sqrt(PART_MM**2 - offset_mm**2)
     lit = max(round(2 * half_mm / (1000 * speed_m_s) * RATE_HZ), 2)
-    frame = np.arange(count := lit + rest)
+    count = lit + rest
+    frame = np.arange(count)
     along = np.minimum(frame / (lit - 1), 1) * 2 * half_mm - half_mm
     x = along * math.cos(heading) - offset_mm * math.sin(heading)
     y = along * math.sin(heading) + offset_mm * math.cos(heading)
 
     # Heat builds up over one overhang, and where the laser slows to turn.
-    hot = 0.45 * np.exp(-((x - 0.35) ** 2 + (y + 0.3) ** 2) / 0.08) + 0.2 * np.exp(
-        (along - half_mm) / 0.08
-    )
+    overhang = 0.45 * np.exp(-((x - 0.35) ** 2 + (y + 0.3) ** 2) / 0.08)
+    hot = overhang + 0.2 * np.exp((along - half_mm) / 0.08)
     number = keyhole_number(power_w, speed_m_s) * (1 + hot)
-    duty = (number > 6) * (0.015 + 0.6 / (1 + np.exp((27 - number) / 2.5)))
-    pore, unrest, at = np.zeros(count, bool), np.zeros(count), 0
+    duty = np.where(number > CONDUCTION_BELOW, 0.015 + 0.6 / (1 + np.exp((27 - number) / 2.5)), 0)
+    pore = np.zeros(count, bool)
+    unrest = np.zeros(count)
+    at = 0
     onsets = np.flatnonzero(rng.random(count) < (duty / (1 - duty) + 0.1) / EPISODE)
     for onset in onsets.tolist():
         if onset >= at:
@@ -130,11 +136,10 @@ def _track(
         wander = rng.normal(0, 0.12, count).cumsum() + rng.uniform(0, 7)
         return np.sin(2 * np.pi * rng.uniform(low_hz, high_hz) / RATE_HZ * frame + wander)
 
-    depth = np.clip((number - 6) / 14, 0, 1.2)
+    depth = np.clip((number - CONDUCTION_BELOW) / 14, 0, 1.2)
     intrinsic = depth * (0.1 * wave(2.5e3, 10e3) + rng.uniform(0.03, 0.1) * wave(15e3, 30e3))
-    glow = (
-        1 + intrinsic + unrest * wave(38e3, 46e3) + rng.normal(0, 0.035, count)
-    ) * rng.lognormal(0, 0.1)
+    glow = 1 + intrinsic + unrest * wave(38e3, 46e3) + rng.normal(0, 0.035, count)
+    glow *= rng.lognormal(0, 0.1)
     sparks = rng.random((count, 4))
     sparks[:, 0] = (sparks[:, 0] < 0.04 + 0.1 * depth + 0.1 * unrest) & (frame < lit)
     return Schedule(

@@ -26,14 +26,13 @@ def departed(frames: np.ndarray, camera: Camera, rng: np.random.Generator) -> np
     They stand in for the labelled faults that nobody has on the first day.
     """
     base = np.median(frames[0])
-    excess, kind = (
-        frames.astype(np.float32) - np.float32(base),
-        rng.integers(2 + (camera.window > 1)),
-    )
+    excess = frames.astype(np.float32) - np.float32(base)
+    kinds = ["brightness", "size", "flicker"] if camera.window > 1 else ["brightness", "size"]
+    kind = kinds[rng.integers(len(kinds))]
     factor = np.exp(rng.choice([-1, 1]) * rng.uniform(0.2, 0.7))
-    if kind == 0:
+    if kind == "brightness":
         excess *= factor
-    elif kind == 1:
+    elif kind == "size":
         centre = ndimage.center_of_mass(excess.mean(axis=0).clip(0) ** 4 + 1e-9)
         for axis, scale in ((1, factor ** rng.random()), (2, factor)):
             index = (np.arange(frames.shape[axis]) - centre[axis - 1]) / scale + centre[axis - 1]
@@ -41,7 +40,7 @@ def departed(frames: np.ndarray, camera: Camera, rng: np.random.Generator) -> np
     else:
         wave = np.sin(rng.uniform(0.3, np.pi) * np.arange(len(frames)) + rng.uniform(0, 7))
         excess *= 1 + rng.uniform(0.1, 0.4) * wave[:, None, None]
-    top = 2**camera.bit_depth - 1 if frames.dtype.kind == "u" else np.inf
-    return (
-        (excess + base).clip(0 if frames.dtype.kind == "u" else -np.inf, top).astype(frames.dtype)
-    )
+    changed = excess + base
+    if frames.dtype.kind == "u":
+        changed = changed.clip(0, 2**camera.bit_depth - 1)
+    return changed.astype(frames.dtype)

@@ -20,7 +20,8 @@ from beliefscope.core.progress import Progress, silent
 BLOCK = 16  # windows that are read, and varied, together
 MOST_WINDOWS = 100_000  # more are thinned, a block at a time
 SURVEYED_BLOCKS = 60
-USUAL_WINDOW_S, LONGEST_USUAL_WINDOW = 1e-3, 16
+USUAL_WINDOW_S = 1e-3
+LONGEST_USUAL_WINDOW = 16
 
 
 class Block(NamedTuple):
@@ -35,9 +36,12 @@ class Blocks:
     def __init__(
         self, sources: Sequence[Source], states: Sequence[str], plan: TrainingPlan, all_good: bool
     ) -> None:
-        self._sources, self._device, info = sources, choose_device(plan.device), sources[0].info
+        self._sources = sources
+        self._device = choose_device(plan.device)
+        info = sources[0].info
         usual = int(np.clip(info.rate_hz * USUAL_WINDOW_S, 1, LONGEST_USUAL_WINDOW))
-        self.camera = Camera.of(info, window := plan.window or usual)
+        window = plan.window or usual
+        self.camera = Camera.of(info, window)
         blocks: list[Block] = []
         for index, source in enumerate(sources):
             if cause := self.camera.mismatch(source.info):
@@ -50,7 +54,9 @@ class Blocks:
             raise BeliefscopeError(f"No whole window of {window} frames is labelled.")
         # Blocks that hold a fault are the last to be thinned out.
         rng = np.random.default_rng(plan.seed)
-        order = np.argsort([rng.random() - (block.state > 0).any() / 2 for block in blocks])
+        order = np.argsort(
+            [rng.random() - (0.5 if block.state.max() > 0 else 0) for block in blocks]
+        )
         self._blocks = [blocks[index] for index in sorted(order[: MOST_WINDOWS // BLOCK])]
         self._survey()
 
@@ -98,11 +104,14 @@ class Blocks:
         progress: Progress,
         change: Callable[[np.ndarray], np.ndarray] | None = None,
     ) -> Examples:
-        window, parts, expected = camera.window, [], None
+        window = camera.window
+        parts = []
+        expected = None
         front_end = MeltPoolFrontEnd(camera, None, self._sources[0].info, 0, self._device)
         for done, (index, first, state) in enumerate(blocks):
             progress(task, done / len(blocks))
-            source, rows = self._sources[index], np.arange(len(state))
+            source = self._sources[index]
+            rows = np.arange(len(state))
             frames = source.read(first * window, (first + len(rows)) * window)
             seen = replace(
                 front_end.feed(change(frames) if change else frames),

@@ -44,7 +44,7 @@ def test_an_address_opens_one_record_with_its_labels(server, tmp_path):
 
 
 def test_a_corrupt_download_is_refused_and_not_kept(server, tmp_path):
-    (server[0] / "em.dat").write_bytes(b"spoilt")
+    (server[0] / "em.dat").write_bytes(b"damaged")
     with pytest.raises(BeliefscopeError, match="Cannot fetch nstdb/em"):
         open_source("physionet://nstdb/1.0.0/em")
     assert not (tmp_path / "data" / "nstdb" / "em.dat").exists()

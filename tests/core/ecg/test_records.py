@@ -78,7 +78,7 @@ def edit(path, old, new):
 
 
 @pytest.mark.parametrize(
-    ("spoil", "message"),
+    ("damage", "message"),
     [
         (lambda path: path.unlink(), "does not exist"),
         (lambda path: path.write_bytes(b""), "not a WFDB header"),
@@ -91,8 +91,8 @@ def edit(path, old, new):
         (lambda path: edit(path, " 10800", " 9999999999999"), "more than 31 days"),
     ],
 )
-def test_a_bad_record_is_refused_on_opening_with_its_cause(tmp_path, spoil, message):
-    spoil(path := write_wfdb(tmp_path / "a", {"II": SAMPLES}))
+def test_a_bad_record_is_refused_on_opening_with_its_cause(tmp_path, damage, message):
+    damage(path := write_wfdb(tmp_path / "a", {"II": SAMPLES}))
     with pytest.raises(BeliefscopeError, match=message):
         open_source(path)
 

@@ -10,7 +10,7 @@ def test_a_shortened_experiment_finds_real_pores_and_compares_methods(samples, m
     monkeypatch.setattr(training, "MOST_COPIES", 2)
     monkeypatch.setattr(training, "FEWEST_STEPS", 100)
     monkeypatch.setattr(training, "WINDOWS_PER_STEP", 100)
-    monkeypatch.setattr(meltpool, "STANDARD_SETTINGS", [(450, 1.0)])
+    monkeypatch.setattr(training, "STANDARD_SETTINGS", [(450, 1.0)])
     monkeypatch.setattr(meltpool, "UNSEEN_SETTINGS", [(480, 1.2)])
     monkeypatch.setattr(meltpool, "SENSOR_NOISE", (0.0, 30.0))
     monkeypatch.setattr(meltpool, "CNN_STEPS", 20)

@@ -46,7 +46,7 @@ def at_third_call(number, _):
     ("owner", "name", "method"),
     [
         (BeatNetwork, "forward", "gbf"),
-        (RhythmReader, "traits", "gbf"),
+        (RhythmReader, "features", "gbf"),
         (ImportanceSampler, "_rows", "gbf"),
         (ImportanceSampler, "_rows", "kalman"),
         (LangevinSampler, "_rows", "gbf-langevin"),

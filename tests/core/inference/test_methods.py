@@ -111,10 +111,10 @@ def test_cvae_is_gbf_without_the_past(model, beats):
 
 
 def test_a_baseline_ignores_flags_only_when_it_is_told_to(model, beats):
-    spoilt = replace(beats[10:13], flag=np.uint8([Flag.ARTEFACT, Flag.IDLE, Flag.NONE]))
+    flagged = replace(beats[10:13], flag=np.uint8([Flag.ARTEFACT, Flag.IDLE, Flag.NONE]))
     flags = {
         (method, guarded): Filter(model, FilterSettings(method, guarded=guarded))
-        .step(spoilt)
+        .step(flagged)
         .flag[0]
         for method in ("gbf", "nn")
         for guarded in (True, False)

@@ -6,13 +6,12 @@ import torch
 
 from beliefscope.core import FilterSettings
 from beliefscope.core.inference.filter import Filter
-from beliefscope.core.inference.models.model import Model
 from beliefscope.core.inference.records import no_terms
 from beliefscope.core.inference.recursion import Chain, forward, normalise
 from beliefscope.core.inference.settings import METHODS
 from beliefscope.core.inference.tables import Observations
 from beliefscope.core.inference.train.plan import TrainingPlan
-from beliefscope.core.inference.train.trainer import Examples, Trainer
+from beliefscope.core.inference.train.trainer import Examples, Recipe
 from beliefscope.core.inference.train.validation import Recording, cross_validate
 from beliefscope.core.progress import silent
 
@@ -42,15 +41,15 @@ def test_each_trained_method_approaches_its_exact_posterior(device):
 
     plan = TrainingPlan(0.1, folds=2, device=device)
 
-    def train(held_out, task):
+    def rows_without(held_out):
         left_out.append(held_out)
-        allowed = ~np.isin(examples.group, held_out)
-        trainer = Trainer(examples, allowed, chain, 0, torch.device(device), "", silent)
-        return Model("toy", ("a", "b"), *trainer.both(150), chain, -np.inf, {}, {}, {})
+        return ~np.isin(examples.group, held_out)
 
-    model, held_out = cross_validate(
-        len(recordings), plan, silent, train, lambda _, i: recordings[i]
+    labels = [each.state for each in recordings]
+    recipe = Recipe(
+        "toy", ("a", "b"), {}, examples, labels, 150, rows_without, lambda *_: {}, chain
     )
+    model, held_out = cross_validate(recipe, plan, silent, lambda _, i: recordings[i])
 
     log_likelihood = -0.5 * np.square((test.observations.value[:, None] - MEANS) / 0.1).sum(axis=-1)
     truth = Chain(np.log(TRANSITION), chain.log_initial)
