@@ -24,14 +24,14 @@ def test_a_missing_data_set_is_one_click_away(digit_server, windows, settle, qtb
 
     window.findChild(Offer).download.click()
 
-    assert len(settle(window.view).estimates) in (16, 17)  # it is playing
+    assert len(settle(window).estimates) in (16, 17)  # it is playing
     assert window.view.now.headline.startswith("Digit")
 
 
 def test_nothing_of_the_lab_exists_or_runs_until_it_is_asked_for(paused):
     monitor = paused().view
     assert not {dock.objectName() for dock in monitor.findChildren(QDockWidget)} & set(TOOLS)
-    assert (monitor.snapshot.compared, monitor.tab.shown.cloud, monitor.shown.samples) == (
+    assert (monitor.snapshot.compared, monitor.snapshot.cloud, monitor.snapshot.drawn) == (
         (),
         None,
         None,

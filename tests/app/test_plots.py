@@ -8,6 +8,7 @@ from PySide6.QtCore import QPoint, Qt
 
 from beliefscope.app.cli import run
 from beliefscope.app.plots.pictures import CLEAR
+from beliefscope.core import open_source
 from tests.app.conftest import drag, pixel, wheel
 
 LEFT = Qt.MouseButton.LeftButton
@@ -68,7 +69,7 @@ def test_a_drag_along_the_timeline_seeks(paused, settle, qtbot):
 
 @pytest.mark.parametrize("missing", ["all", "rows"])
 def test_stored_estimates_are_drawn_before_any_reconstruction(monitor, missing):
-    monitor.timer.stop()
+    monitor.tab.timer.stop()
     whole, views = monitor.snapshot, monitor.views
     drawn = whole.reconstructions
     unknown = {name: getattr(drawn, name) * np.nan for name in ("grid_s", "observed", "by_state")}
@@ -114,7 +115,7 @@ def test_what_has_not_been_analysed_is_marked_in_the_lanes_and_the_timeline(paus
 def test_the_map_says_how_much_of_its_layer_is_not_analysed_and_zooms(paused):
     monitor = paused("demo:meltpool", 0.01).view
     monitor.views.catch_up()
-    layer_map, layers = monitor.views.map, monitor.recording.position[:, 3]
+    layer_map, layers = monitor.views.map, open_source("demo:meltpool").position[:, 3]
     seen = (monitor.views.log.position[:, 3] == 1).sum() * 16 / (layers == 1).sum()
 
     assert float(layer_map.plot.note.text().partition("%")[0]) == pytest.approx(
