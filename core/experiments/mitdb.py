@@ -46,7 +46,8 @@ class Trial:
 
     def beats(self) -> Rows:
         """One row of scores for each of GROUPS; the first is all of DS2."""
-        tallies, af = {}, {}
+        tallies = {}
+        af = {}
         for name, run, labels in self._runs(DS2 + PACED_TEST):
             tallies[name] = scoring.tally(run.estimates, labels)
             af[name] = scoring.af_seconds(run.estimates, labels)
@@ -75,10 +76,8 @@ class Trial:
         counts = {}
         for name, run, labels in self._runs(DS2):
             prompts = None, review.from_queue, review.at_random(self.settings.seed)
-            burdens, true = (
-                Review(run).findings.totals.burdens,
-                np.bincount(labels.state, minlength=3) / len(labels.state),
-            )
+            burdens = Review(run).findings.totals.burdens
+            true = np.bincount(labels.state, minlength=3) / len(labels.state)
             held = [burdens[s].low - 1e-4 <= true[s] <= burdens[s].high + 1e-4 for s in (V, S)]
             counts[name] = [*(review.errors_left(run, labels, prompt) for prompt in prompts), *held]
         rows = []

@@ -72,14 +72,14 @@ class Study:
     def _images(
         self, settings: FilterSettings
     ) -> tuple[Model, Callable[[Mapping[str, float]], Parts], float]:
-        source, length = (
-            image_datasets.stream(self.experiment, seed=settings.seed),
-            image_datasets.LENGTH,
-        )
+        source = image_datasets.stream(self.experiment, seed=settings.seed)
+        length = image_datasets.LENGTH
         model = self._model("images", [source], settings)
-        pipeline, labels = Pipeline(model, source.info, settings), source.labels
+        pipeline = Pipeline(model, source.info, settings)
+        labels = source.labels
         assert labels
-        starts, rate_hz = range(0, source.info.samples, length), source.info.rate_hz
+        starts = range(0, source.info.samples, length)
+        rate_hz = source.info.rate_hz
 
         def observed(noise: Mapping[str, float]) -> Parts:
             return [

@@ -21,7 +21,8 @@ def errors_left(run: Run, labels: Labels, prompt: Callable[[Findings], float] | 
     truth = truth_at(run.estimates.time_s, labels, MATCH_S)
     for _ in range(PROMPTS if prompt else 0):
         assert prompt
-        state = truth[np.searchsorted(run.estimates.time_s, time_s := prompt(review.findings))]
+        time_s = prompt(review.findings)
+        state = truth[np.searchsorted(run.estimates.time_s, time_s)]
         review.edit(labelling(STATES[state] if state >= 0 else "-", [time_s]))
     return scoring.tally(review.estimates, labels).errors
 

@@ -30,33 +30,45 @@ from beliefscope.core.session.card import describe_training
 from .datasets import RATE_HZ, SIDE, stream
 from .frontend import Darkness, ImageFrontEnd
 
-CVAE_STEPS, NETWORK_STEPS, BANK = 3000, 3000, 4096  # at an effort of one
+# At an effort of one.
+CVAE_STEPS = 3000
+NETWORK_STEPS = 3000
+BANK = 4096
+
 ELBO_WEIGHT = 0.01
 HELD_OUT = 0.1  # the last sequences, on which the baselines are calibrated
 SETTINGS = {"version": 1}
 
 
 def train(dataset: str, plan: TrainingPlan, progress: Progress) -> Model:
-    source, device = stream(dataset, "train", plan.seed), choose_device(plan.device)
-    labels, values = source.labels, SIDE * SIDE
+    source = stream(dataset, "train", plan.seed)
+    device = choose_device(plan.device)
+    labels = source.labels
+    values = SIDE * SIDE
     assert labels
     split = round(len(labels.state) * (1 - HELD_OUT))
     darkness = Darkness.of(source.samples[:split].reshape(split, values))
     observations = ImageFrontEnd(darkness, values, RATE_HZ).feed(source.samples)
-    taught, state = observations[:split], labels.state[:split]
-    taught = replace(taught, anchor=0 * taught.anchor, spread=0 * taught.spread)
-    inputs, states = Inputs.of(taught), len(labels.states)
-    chain, everything = Chain.estimate([state], states), np.ones(split, bool)
-    examples = Examples(taught, state, np.zeros(split, int))
+    training = observations[:split]
+    state = labels.state[:split]
+    no_noise = np.zeros_like(training.anchor)
+    training = replace(training, anchor=no_noise, spread=no_noise)
+    inputs = Inputs.of(training)
+    states = len(labels.states)
+    chain = Chain.estimate([state], states)
+    everything = np.ones(split, bool)
+    examples = Examples(training, state, np.zeros(split, int))
     trainer = Trainer(examples, everything, chain, plan.seed, device, "Training", progress)
 
     bank = min(plan.scaled(BANK) + 1, BANK)
     cvae = GaussianCvae(CvaeShape(states, values, 1, embedding=16, bank=bank, side=SIDE))
     cvae.survey(inputs.value)
     cvae = trainer.cvae(cvae, plan.scaled(CVAE_STEPS), ELBO_WEIGHT, batch=128)
-    cvae.fill_bank(inputs, label := torch.from_numpy(state))
+    label = torch.from_numpy(state)
+    cvae.fill_bank(inputs, label)
     own = cvae.each_state(cvae.encode(inputs)[0][:, :, None])[torch.arange(split), label, 0]
-    redrawn, shifts = cvae.centre(inputs, own).clamp(0, 1).to(device), _shifts().to(device)
+    redrawn = cvae.centre(inputs, own).clamp(0, 1).to(device)
+    shifts = _shifts().to(device)
 
     def vary(pictures: Tensor, rows: Tensor) -> Tensor:
         """Half are faded toward the decoder's drawing of them, and all move by up to a pixel."""
@@ -70,7 +82,7 @@ def train(dataset: str, plan: TrainingPlan, progress: Progress) -> Model:
 
     progress("Calibrating", 0)
     held_out = Recording(observations[split:], labels.state[split:])
-    # Noise that the sensor's model explains costs half a nat a pixel, and is no stranger.
+    # Noise that the sensor's model explains costs half a nat a pixel, and is not unfamiliar.
     floor = min(least_familiarity([model], [held_out]), -(0.5 + FAMILIAR_MARGIN) * values)
     model = replace(model, least_familiarity=floor)
     calibrate_baselines(model, [model], [held_out])

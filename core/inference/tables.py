@@ -19,7 +19,7 @@ class Flag(IntEnum):
     """Why a row cannot be trusted."""
 
     NONE = 0
-    ARTEFACT = 1  # the front end found it spoilt
+    ARTEFACT = 1  # the front end found it unreadable
     UNFAMILIAR = 2  # it is unlike anything in training
     IDLE = 3  # the signal is there, and the process is not running
 

@@ -19,7 +19,8 @@ READERS = {
 
 
 def open_file(path: Path, hints: Hints | None = None) -> EcgSource:
-    hints, suffix = hints or Hints(), path.suffix.lower()
+    hints = hints or Hints()
+    suffix = path.suffix.lower()
     if suffix != ".hea" and not path.is_file():
         raise BeliefscopeError(f"{path} does not exist.")
     module, reader = READERS[suffix].split(".")

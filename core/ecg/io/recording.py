@@ -50,7 +50,8 @@ class Signals:
 
 def with_gaps(signals: Signals, stored: np.ndarray, placed: np.ndarray) -> Signals:
     """Move the stretches that start at frames `stored` to frames `placed`, with NaN between."""
-    lengths, placed = np.diff(stored, append=signals.frames), placed.clip(0, 2**60).astype(np.int64)
+    lengths = np.diff(stored, append=signals.frames)
+    placed = placed.clip(0, 2**60).astype(np.int64)
     gaps = Gaps(zip(placed + lengths, placed[1:], strict=False))
 
     def read(channels: list[int], first: int, last: int) -> Sequence[np.ndarray]:
@@ -70,8 +71,11 @@ class EcgSource(Source):
 
     def __init__(self, path: Path, signals: Signals, hints: Hints, stamps: Stamps) -> None:
         self.stamps = stamps
-        self._path, self._signals, self._lock = path, signals, threading.Lock()
-        self.labels, self.diary = signals.labels, signals.diary
+        self._path = path
+        self._signals = signals
+        self._lock = threading.Lock()
+        self.labels = signals.labels
+        self.diary = signals.diary
         if not signals.frames:
             raise BeliefscopeError(f"{path} holds no ECG: it has no samples.")
         if not 0 < signals.frames <= LONGEST_DAYS * 86400 * signals.frame_hz:
@@ -84,7 +88,8 @@ class EcgSource(Source):
                 f"{path} holds no ECG: none of its signals is in volts and named like a lead. "
                 + (f"To use one of {', '.join(names)}, give --lead." if signals.named else "")
             )
-        gains, notes = {}, set()
+        gains = {}
+        notes = set()
         check_rate(signals.frame_hz * max(signals.channels[index].per_frame for index in chosen))
         for index in chosen[: MOST_LEADS + 1]:
             unit = hints.unit or signals.channels[index].unit
@@ -104,7 +109,6 @@ class EcgSource(Source):
             raise BeliefscopeError(f"{path} has over {MOST_LEADS} leads. Choose some with --lead.")
         self._gains = gains
         self._per_frame = max(signals.channels[index].per_frame for index in gains)
-        check_rate(signals.frame_hz * self._per_frame)
         offered = sorted({*gains, *leads}) if hints.channel else gains
         self.info = SourceInfo(
             kind="ecg",
@@ -131,9 +135,10 @@ class EcgSource(Source):
             if stop <= start:
                 return self._block[:0].copy()
             if start < self._origin or stop > self._origin + len(self._block):
-                # Reading on, as in playing, reads ahead. A leap reads only what it needs.
+                # Sequential reads, as in playing, read ahead. A jump reads only what it needs.
                 onward = self._origin <= start <= self._origin + len(self._block)
-                last = -(-max(stop, start + READ_AHEAD * onward) // self._per_frame)
+                end = max(stop, start + READ_AHEAD) if onward else stop
+                last = -(-end // self._per_frame)
                 self._load(start // self._per_frame, min(last, self._signals.frames))
             return self._block[start - self._origin : stop - self._origin].copy()
 
@@ -154,7 +159,8 @@ class EcgSource(Source):
 
     def _swing(self, channel: int) -> float:
         """The usual range within two seconds, in the file's own unit, wherever there is any."""
-        frames, count = self._signals.frames, max(round(2 * self._signals.frame_hz), 1)
+        frames = self._signals.frames
+        count = max(round(2 * self._signals.frame_hz), 1)
         swings = []
         for first in np.linspace(0, max(frames - count, 0), 7, dtype=int).tolist():
             (lead,) = self._read([channel], first, min(first + count, frames))
@@ -169,8 +175,11 @@ class SomeLeads(Source):
     whole: Source
 
     def __init__(self, whole: Source, wanted: str) -> None:
-        self.whole, self.labels, names = whole, whole.labels, whole.info.channels
-        self.diary, self.gaps = whole.diary, whole.gaps
+        self.whole = whole
+        self.labels = whole.labels
+        names = whole.info.channels
+        self.diary = whole.diary
+        self.gaps = whole.gaps
         self._columns = choose_leads(names, wanted, whole.info.address)
         channel = ", ".join(names[column] for column in self._columns)
         self.info = replace(whole.info, channel=channel, frame_shape=(len(self._columns),))

@@ -47,7 +47,8 @@ def read_wfdb(path: Path, hints: Hints) -> Signals:
     with explained(f"The signal file of {path} is missing or damaged"):
         files = _signal_files(path)
         opening = wfdb.read_record(path, layout="expanded", stop=1)
-        described, per_frame = opening.metadata.signals, opening.signals.samples_per_frame
+        described = opening.metadata.signals
+        per_frame = opening.signals.samples_per_frame
         if any(signal.units is None for signal in described):  # the record opens with a gap
             described = wfdb.read_header(path.with_name(f"{header.segments[0].name}.hea")).signals
         # A header need not state a length, and then only reading everything tells it.
@@ -131,7 +132,8 @@ def _read_labels(path: Path, frame_hz: float, end_s: float) -> Labels | None:
     symbols = np.array(annotations.symbol, dtype=object)[order]
     state = np.array([STATE_OF_SYMBOL.get(symbol, -1) for symbol in symbols], dtype=np.int64)
     # Ventricular flutter runs from "[" to the next "]", or to the end.
-    starts, stops = time_s[symbols == "["], np.append(time_s[symbols == "]"], np.inf)
+    starts = time_s[symbols == "["]
+    stops = np.append(time_s[symbols == "]"], np.inf)
     flutter = np.column_stack([starts, stops[np.searchsorted(stops, starts)]])
     changes = symbols == "+"
     notes = np.array([(note or "").strip("\0 ") for note in annotations.aux_note])[order][changes]

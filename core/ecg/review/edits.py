@@ -3,7 +3,7 @@
     labels    {letter: [times in ms]}; X is artefact, and "-" is no beat. A beat is inserted by
               labelling a time at which there is none.
     artefact  [start_s, stop_s]
-    decision    the fields of a Decision on an event
+    ruling    the fields of a Decision on an event
     diary     [time_s, text]
     strip     [time_s, caption], or [time_s, null] to take it out of the report
     form      fields of the report's Form
@@ -23,10 +23,13 @@ import numpy as np
 from beliefscope.core.ecg.classes import STATES
 
 Entry = dict[str, Any]
-UNTOUCHED, ARTEFACT, DELETED = -3, -1, -2
+UNTOUCHED = -3
+ARTEFACT = -1
+DELETED = -2
 CODES = {**{letter: state for state, letter in enumerate(STATES)}, "X": ARTEFACT, "-": DELETED}
 SAME_BEAT_S = 0.12
-CONFIRMED, REJECTED = 1, -1
+CONFIRMED = 1
+REJECTED = -1
 
 
 class Decision(NamedTuple):
@@ -92,7 +95,8 @@ class Edits:
         return edits
 
     def _label(self, time_s: np.ndarray, times: np.ndarray, code: int) -> None:
-        rows, found = np.zeros(len(times), int), np.zeros(len(times), bool)
+        rows = np.zeros(len(times), int)
+        found = np.zeros(len(times), bool)
         if len(time_s):
             rows = np.searchsorted(time_s, times / 1000 - SAME_BEAT_S).clip(max=len(time_s) - 1)
             found = np.abs(time_s[rows] - times / 1000) <= SAME_BEAT_S

@@ -62,7 +62,8 @@ class ReviewPlayer(Player):
             self._show(Review(run).findings, editable=False)
             publish()
 
-        document, settings = self.document, self.controls.settings
+        document = self.document
+        settings = self.controls.settings
         if self.review:
             return
         progress("Preparing the analysis", -1)
@@ -141,7 +142,8 @@ class ReviewPlayer(Player):
         if not (self.document.journals and self._kept_path.is_file()):
             return None
         with suppress(BeliefscopeError):  # it can be made again
-            run, info = read_run(self._kept_path), self.document.source.info
+            run = read_run(self._kept_path)
+            info = self.document.source.info
             same_leads = run.source.channel == info.channel
             if same_leads and run.suits(self.controls.settings, {}) and self.document.accepts(run):
                 return replace(run, source=info)

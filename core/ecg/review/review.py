@@ -32,7 +32,8 @@ from .families import MIXED, Family, find_shapes, group
 from .totals import Totals, total
 
 SAME_TIME_S = 0.003
-FEWEST_TELLING_BEATS = 3  # so many at the same times are no chance
+FEWEST_TELLING_BEATS = 3  # so many do not match in time by chance
+TELLING_SHARE = 0.9  # of the labelled beats
 PINNED = -1e4  # the log likelihood of a state that the reviewer has ruled out
 
 
@@ -60,7 +61,8 @@ class Findings:
 
     def digest(self, form: Form) -> str:
         """Of all that a report with this form shows, which is what a signature is for."""
-        beats, events = self.beats, self.events
+        beats = self.beats
+        events = self.events
         said = [self.recording, self.info.channel, astuple(form), self.limits, self.edits.strips]
         digest = hashlib.sha256(json.dumps([said, events.text.tolist()]).encode())
         for time_s in (beats.time_s, events.time_s, events.stop_s):
@@ -111,7 +113,8 @@ class Review:
         self._chain = Chain(*map(np.array, run.chain))
         self._base = run.estimates if run.estimates.smoothed else smooth(self._chain, run.estimates)
         self.run = run.with_tracks(estimates=self._base)
-        self._adaptation, self._shapes = Adaptation(self._base), find_shapes(self._base)
+        self._adaptation = Adaptation(self._base)
+        self._shapes = find_shapes(self._base)
         self._learnt: tuple[bytes, np.ndarray] | None = None
         self._entries: list[Entry] = []  # where there is no journal
         with journal.applying() if journal else nullcontext():
@@ -143,18 +146,21 @@ class Review:
         labels = [times for entry in entries for times in entry.get("labels", {}).values()]
         labelled_s = np.unique(np.concatenate([[], *labels])) / 1000
         found = match(labelled_s, self._base.time_s, SAME_TIME_S) >= 0
-        if found.sum() >= max(FEWEST_TELLING_BEATS, 0.9 * len(found)):
+        if found.sum() >= max(FEWEST_TELLING_BEATS, TELLING_SHARE * len(found)):
             return True
         return bool(self._find(entries).signature)
 
     def _find(self, entries: Sequence[Entry]) -> Findings:
-        base, info, conditions = self._base, self.run.source, self.run.conditions
+        base = self._base
+        info = self.run.source
+        conditions = self.run.conditions
         done, undone = in_force(entries)
         edits = Edits.over(base.time_s, done, Form(start=info.start))
         limits = limits_from(LIMITS, edits.limits)
         af = find_af(base.time_s, base.details["af_probability"], limits["af"])
         seen = training_rows(edits.labelled)
-        self.estimates = estimates = self._recondition(edits, seen[edits.given[seen] >= 0])
+        estimates = self._recondition(edits, seen[edits.given[seen] >= 0])
+        self.estimates = estimates
         beats = self._beats(estimates, edits)
         diary = [*self._diary, *edits.diary]
         events = find_events(beats, af, conditions, diary, info.duration_s, edits.decisions, limits)
@@ -178,11 +184,12 @@ class Review:
 
     def _recondition(self, edits: Edits, labelled: np.ndarray) -> Estimates:
         """A label is evidence about its beat, its neighbours in time, and all that are like it."""
-        base, given = self._base, edits.given
+        base = self._base
+        given = edits.given
         labelled = labelled[base.flag[labelled] == Flag.NONE]
-        if not self._learnt or self._learnt[0] != (labelled.tobytes() + given[labelled].tobytes()):
-            correction = self._adaptation.correction(labelled, given[labelled])
-            self._learnt = labelled.tobytes() + given[labelled].tobytes(), correction
+        key = labelled.tobytes() + given[labelled].tobytes()
+        if not self._learnt or self._learnt[0] != key:
+            self._learnt = key, self._adaptation.correction(labelled, given[labelled])
         reviewer = self._learnt[1].copy()
         reviewer[given >= 0] = PINNED * (1 - np.eye(len(STATES)))[given[given >= 0]]
         rhythm = base.evidence["rhythm"].copy()
@@ -192,18 +199,19 @@ class Review:
             rhythm[within(np.array([decision[1:3]]), base.time_s)] = in_af if stands else outside_af
             if decision.resized:
                 rhythm[within(np.array([decision.resized]), base.time_s)] = in_af
-        flag = np.where(
-            given == UNTOUCHED, base.flag, np.where(given < 0, Flag.ARTEFACT, Flag.NONE)
-        )
+        given_flag = np.where(given < 0, Flag.ARTEFACT, Flag.NONE)
+        flag = np.where(given == UNTOUCHED, base.flag, given_flag)
         revised = replace(base, flag=flag).with_terms(rhythm=rhythm, reviewer=reviewer)
         return smooth(self._chain, revised)
 
     def _beats(self, estimates: Estimates, edits: Edits) -> Beats:
-        kept, columns = edits.given != DELETED, estimates.details
+        kept = edits.given != DELETED
+        columns = estimates.details
         added = sorted(
             (ms / 1000, state) for ms, state in edits.inserted.items() if state != DELETED
         )
-        added_s, added_state = np.array([t for t, _ in added]), np.array([s for _, s in added], int)
+        added_s = np.array([t for t, _ in added])
+        added_state = np.array([s for _, s in added], int)
         at = np.searchsorted(estimates.time_s[kept], added_s)
 
         def merged(column: np.ndarray, inserted: object) -> np.ndarray:
@@ -222,9 +230,8 @@ class Review:
                 np.reshape(refused, (-1, 2)) + np.array([0.05, -0.05]),
             ]
         )
-        broken = (
-            (state < 0) | (np.roll(state, 1) < 0) | overlapping(spans, np.roll(time_s, 1), time_s)
-        )
+        broken = (state < 0) | (np.roll(state, 1) < 0)
+        broken |= overlapping(spans, np.roll(time_s, 1), time_s)
         lead = merged(columns["lead"].astype(np.float32), np.nan)
         return Beats(
             time_s,

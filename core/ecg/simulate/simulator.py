@@ -43,7 +43,7 @@ class SimulatedEcg(Source):
         self._noise = Noise(NOISE_KINDS, {"white": 0.006, "wander": 0.04}, seed + 1)
         self._atria = Randomness((seed,)).branch("fibrillation")
         self.labels = played.labels
-        self._quivering = [played.episodes[name] for name in (AF, FLUTTER)]
+        self._fibrillating = [played.episodes[name] for name in (AF, FLUTTER)]
         self.info = SourceInfo(
             kind="ecg",
             name="demo-ecg",
@@ -65,7 +65,7 @@ class SimulatedEcg(Source):
         near = slice(*np.searchsorted(self._times, [time_s[0] - 1, time_s[-1] + 1]))
         waves = self._waves[self._beats[near]]
         _render(self._times[near], waves, self._stretch[near], self._gain[near], start, signal)
-        fibrillating = np.any([within(spans, time_s) for spans in self._quivering], axis=0)
+        fibrillating = np.any([within(spans, time_s) for spans in self._fibrillating], axis=0)
         if fibrillating.any():
             signal += np.outer(fibrillating * self._atria.smooth(time_s, 14), [0.025, 0.035])
         return self._noise.apply(signal, start, SIMULATED_RATE_HZ)

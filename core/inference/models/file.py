@@ -16,7 +16,8 @@ import safetensors.numpy
 from beliefscope.core.errors import BeliefscopeError
 from beliefscope.core.files import replacing
 
-FORMAT, MARK = 1, "beliefscope_model"
+FORMAT = 1
+MARK = "beliefscope_model"
 Arrays = Mapping[str, np.ndarray]
 
 

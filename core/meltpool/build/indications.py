@@ -1,5 +1,6 @@
 """Indications: stretches of a build in which the risk of a fault was high."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -78,7 +79,8 @@ def find_indications(log: BuildLog, rule: AlarmRule, window_s: float) -> Indicat
     began = np.maximum.accumulate(np.where(breaks(held, 0), index, 0))
     raised = np.maximum.accumulate(np.where(level[held] >= rule.threshold, index, -1))
     on = held[raised >= began]
-    starts = np.flatnonzero(new := breaks(on, rule.merge))
+    new = breaks(on, rule.merge)
+    starts = np.flatnonzero(new)
     worst = on[np.lexsort((-level[on], new.cumsum()))[starts]]
     last = on[np.append(starts[1:], len(on))[: len(starts)] - 1]
     return Indications(log.time_s[on[starts]], log.time_s[last], log[worst])
@@ -97,6 +99,7 @@ def indication_rows(found: Indications, states: tuple[str, ...]) -> list[list[st
         (found.worst.risk, 3),
     )
     columns = [
-        ["" if n != n else f"{n:.{places}f}" for n in column.tolist()] for column, places in numbers
+        ["" if math.isnan(n) else f"{n:.{places}f}" for n in column.tolist()]
+        for column, places in numbers
     ]
     return [list(row) for row in zip(*columns, found.kinds(states), strict=True)]

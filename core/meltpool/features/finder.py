@@ -69,7 +69,7 @@ def find_pools(image: Tensor, cell: float) -> Pools:
     mean_x, mean_y, xx, yy, xy = _moments(body, from_x, from_y)
     half = nearby.flatten(2).amax(dim=-1)[..., None, None] / 2 + 1e-6
     above_half = (excess / half - 0.75).mul_(2).clamp_(0, 1)  # with a soft edge
-    area = torch.where(body > 0.1, above_half, 0).sum((-2, -1)) * cell**2
+    area = above_half.masked_fill_(body <= 0.1, 0).sum((-2, -1)) * cell**2
 
     # The pool lies along its long axis, and points away from the centre of its dim parts.
     axis = torch.atan2(2 * xy.sum(1), (xx - yy).sum(1)) / 2

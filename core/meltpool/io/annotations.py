@@ -15,7 +15,8 @@ from beliefscope.core.session.export import is_estimates_table
 
 from .tables import read_table
 
-SOUND, PORE = "sound", "pore"
+SOUND = "sound"
+PORE = "pore"
 MOST_STATES = 12
 PORE_RADIUS_MM = 0.1  # for a CT pore whose size is not given
 SYNONYMS = dict.fromkeys(("0", "0.0", "0,0", "false", "no", "no pore", "ok", "good"), SOUND)
@@ -27,7 +28,8 @@ class Annotations:
     """Later additions override earlier ones, frame by frame."""
 
     def __init__(self, frames: int, rate_hz: float) -> None:
-        self._frames, self._rate_hz = frames, rate_hz
+        self._frames = frames
+        self._rate_hz = rate_hz
         self._names: list[str] = []
         self._state: np.ndarray | None = None
         self.position: np.ndarray | None = None
@@ -102,7 +104,8 @@ class Annotations:
             count = self._frames
         if "frame" in table:
             numbers = table["frame"]
-            first, last = numbers.min(), numbers.max()
+            first = numbers.min()
+            last = numbers.max()
             if last - first != self._frames - 1 and first > 0 and last < self._frames:
                 raise BeliefscopeError(
                     f"{path} may number its frames from 0 or from 1. "
@@ -123,7 +126,8 @@ class Annotations:
         for name in np.unique(table.get("label", [])):
             self.label(frames[table["label"] == name], name)
         if table.keys() & {"x", "y", "z", "layer"}:
-            placed, flat = np.full((self._frames, 4), np.nan), table.keys() & {"x", "y"}
+            placed = np.full((self._frames, 4), np.nan)
+            flat = table.keys() & {"x", "y"}
             for column, name in enumerate(("x", "y", "z", "layer")):
                 placed[frames, column] = table.get(name, 0 if flat and column < 2 else np.nan)
             self.place(placed[:, :3], placed[:, 3] if "layer" in table else None)
@@ -132,12 +136,9 @@ class Annotations:
         """Frames taken within a pore's radius of it are `pore`, and all others `sound`."""
         from scipy.spatial import KDTree
 
-        if self.position is None or not len(
-            known := np.flatnonzero(np.isfinite(self.position).all(axis=1))
-        ):
-            raise BeliefscopeError(
-                f"{path} lists pores by x, y, z, but the video has no positions."
-            )
+        if self.position is None or not np.isfinite(self.position).all(axis=1).any():
+            raise BeliefscopeError(f"{path} lists pores, but the video has no positions.")
+        known = np.flatnonzero(np.isfinite(self.position).all(axis=1))
         pores = np.column_stack([table[axis] for axis in "xyz"])
         radius = table.get("radius", table.get("diameter", np.full(len(pores), np.nan)) / 2)
         if not np.isfinite(pores).all():

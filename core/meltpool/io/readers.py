@@ -40,7 +40,8 @@ def _one_by_one(frame: Callable[[int], np.ndarray]) -> Callable[[int, int], np.n
 def hdf5(path: Path, dataset: str | None) -> Frames:
     import h5py
 
-    file, found = h5py.File(path, "r", rdcc_nbytes=2**26), []
+    file = h5py.File(path, "r", rdcc_nbytes=2**26)
+    found = []
 
     def note(name: str, node: Any) -> None:
         if isinstance(node, h5py.Dataset) and node.ndim == 3 and node.dtype.kind in "uif":
@@ -53,7 +54,8 @@ def hdf5(path: Path, dataset: str | None) -> Frames:
             raise BeliefscopeError(f"{path} holds no dataset of frames, rows and columns.")
         raise ChoiceNeededError(f"Which video of {path.name}?", "Name it with --dataset:", found)
     frames = file[name]
-    facts, beside = {**file.attrs, **frames.attrs}, frames.parent
+    facts = {**file.attrs, **frames.attrs}
+    beside = frames.parent
     extras = {
         "pixel_um": float(facts.get("pixel_um", 0)),
         "simulated": bool(facts.get("simulated")),
@@ -61,8 +63,10 @@ def hdf5(path: Path, dataset: str | None) -> Frames:
     extras |= {key: beside[key] for key in ("labels", "position") if key in beside}
     if "labels" in beside:
         extras["states"] = beside["labels"].attrs.get("states", facts.get("states", ()))
-    rate_hz, bits = float(facts["fps"]) if "fps" in facts else None, int(facts.get("bit_depth", 0))
-    count, sides = len(frames), frames.shape[1:]
+    rate_hz = float(facts["fps"]) if "fps" in facts else None
+    bits = int(facts.get("bit_depth", 0))
+    count = len(frames)
+    sides = frames.shape[1:]
     linked = [each.file_name for each in frames.virtual_sources()] if frames.is_virtual else []
     linked += [each[0] for each in frames.external or ()]
     files = [path.parent / each for each in linked if each != "."]
@@ -79,7 +83,8 @@ def tiff(path: Path, dataset: str | None) -> Frames:
     imagej = file.imagej_metadata or {}
     rate_hz = imagej.get("fps") or (1 / imagej["finterval"] if imagej.get("finterval") else None)
     first = file.pages.first
-    bits, sides = first.bitspersample, (first.imagelength, first.imagewidth)
+    bits = first.bitspersample
+    sides = (first.imagelength, first.imagewidth)
     # Past 4 GB, ImageJ lists only the first page.
     if imagej.get("images", 0) > len(file.pages) or _is_one_block(file):
         stack = tifffile.memmap(path, mode="r").reshape(-1, *first.shape)
@@ -96,7 +101,8 @@ def _is_one_block(file: Any) -> bool:
     """Whether a TIFF says that all its frames lie end to end, uncompressed."""
     if not (file.is_imagej or file.is_shaped) or len(file.series) != 1:
         return False
-    series, size = file.series[0], len(file.pages) * file.pages.first.size
+    series = file.series[0]
+    size = len(file.pages) * file.pages.first.size
     return series.dataoffset is not None and series.size == size
 
 
@@ -131,10 +137,12 @@ def photron(path: Path, dataset: str | None) -> Frames:
     if not (header := next((each for each in headers if each.is_file()), None)):
         raise BeliefscopeError(f"{path} needs its .cihx or .cih header beside it.")
     facts = pyMRAW.get_cih(str(header))
-    shape, stored = (facts["Image Height"], facts["Image Width"]), facts["Color Bit"]
+    shape = (facts["Image Height"], facts["Image Width"])
+    stored = facts["Color Bit"]
     if stored not in (8, 12, 16):
         raise BeliefscopeError(f"{path} is in colour. Save it as monochrome.")
-    size, raw = math.prod(shape) * stored // 8, path.with_suffix(".mraw")
+    size = math.prod(shape) * stored // 8
+    raw = path.with_suffix(".mraw")
     bits = facts["EffectiveBit Depth"]
     spare = stored - bits if facts["EffectiveBit Side"].lower() == "higher" else 0
 

@@ -15,7 +15,9 @@ from beliefscope.core.io.stamps import Stamps
 from .annotations import Annotations, tables_beside
 from .readers import open_frames
 
-SMALLEST_SIDE, LARGEST_SIDE, MOST_FRAMES = 16, 4096, 10**8
+SMALLEST_SIDE = 16
+LARGEST_SIDE = 4096
+MOST_FRAMES = 10**8
 FASTEST_HZ = 1e7
 
 
@@ -34,7 +36,8 @@ class VideoSource(Source):
             raise BeliefscopeError(f"{path} has {frames.count} frames; the limit is 1 to 10^8.")
         check_sides(path, frames.sides)
         self._blank = self._decode(0, 1)[:0]
-        shape, dtype = self._blank.shape[1:], self._blank.dtype
+        shape = self._blank.shape[1:]
+        dtype = self._blank.dtype
         if (rate_hz := frames.rate_hz if hints.rate_hz is None else hints.rate_hz) is None:
             raise UnknownRateError(f"{path} does not state its frame rate. Give it with --fps.")
         pixel_um = float(hints.pixel_um or frames.extras.get("pixel_um", 0))
@@ -99,7 +102,8 @@ def check_sides(where: object, sides: tuple[int, ...]) -> None:
 
 
 def check_video(info: SourceInfo) -> None:
-    check_sides(where := info.address, info.frame_shape)
+    where = info.address
+    check_sides(where, info.frame_shape)
     if not (0 < info.rate_hz <= FASTEST_HZ and 0 <= info.pixel_um < math.inf):
         raise BeliefscopeError(
             f"{where} cannot be {info.rate_hz:g} frames/s and {info.pixel_um:g} um."
@@ -108,7 +112,8 @@ def check_video(info: SourceInfo) -> None:
 
 def write_video(source: Source, path: Path) -> Path:
     """Save a simulated source, marked as simulated."""
-    info, labels = source.info, source.labels
+    info = source.info
+    labels = source.labels
     assert labels is not None
     assert source.position is not None
     if path.suffix.lower() not in (".h5", ".hdf5"):

@@ -67,9 +67,9 @@ def test_every_edit_reaches_the_totals_and_can_be_undone_and_redone(run):
     assert inserted.events.of("pause").length_s.max(initial=0) < pause.length_s[0] / 1.9
     deleted = review.edit(labelling("-", sinus_s[3:6]))
     assert deleted.events.of("pause").time_s[-1] == sinus_s[2]
-    spoilt = review.edit({"artefact": [555, 575]})
-    assert spoilt.totals.analysed_s == pytest.approx(before.totals.analysed_s - 20, abs=2)
-    assert not len(spoilt.events.of("pause").between(555, 575))
+    marked = review.edit({"artefact": [555, 575]})
+    assert marked.totals.analysed_s == pytest.approx(before.totals.analysed_s - 20, abs=2)
+    assert not len(marked.events.of("pause").between(555, 575))
 
     undone = [review.edit({"undo": 1}) for _ in range(4)]
     assert [each.digest(Form()) for each in undone] == [
