@@ -3,9 +3,9 @@
 import numpy as np
 
 from beliefscope.app.plots.canvas import GUTTER, Plot
-from beliefscope.app.plots.items import Bars, Curve, Dots, joined
+from beliefscope.app.plots.items import Bars, Curve, joined
 from beliefscope.app.plots.panel import Panel
-from beliefscope.app.plots.text import Caption
+from beliefscope.app.plots.text import Caption, Texts
 from beliefscope.core.inference.tables import Estimates
 from beliefscope.core.io.source import SourceInfo
 from beliefscope.core.session.player.snapshot import Snapshot
@@ -40,7 +40,7 @@ class Charts(Panel):
         self._bands = plot.add(Bars("line", 0.5))
         self._centres = plot.add(Curve("muted", 0.4))
         self.curve = plot.add(Curve())
-        self.beyond = plot.add(Dots("warning"))
+        self.beyond = plot.add(Texts("warning", bold=True))
         self._names = [Caption(plot, "text", anchor=(1, 1)) for _ in COLUMNS]
         self.latest = [Caption(plot, anchor=(1, 0)) for _ in COLUMNS]
 
@@ -69,7 +69,7 @@ class Charts(Panel):
         y = middles[:, None] - SIGMA * sigmas.clip(-SHOWN_SIGMAS, SHOWN_SIGMAS)
         self.curve.set(joined(x), joined(y))
         beyond = np.abs(sigmas) > SIGMAS
-        self.beyond.set(x[beyond], y[beyond])
+        self.beyond.set(x[beyond], y[beyond], ["•"] * beyond.sum())
 
         for row, (scale, unit) in enumerate(self._units):
             known = np.isfinite(values[-1:, row]).any()

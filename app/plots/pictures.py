@@ -51,7 +51,8 @@ class Image(pg.ImageItem):
 
     def set(self, picture: np.ndarray, box: tuple[float, ...] | None = None) -> None:
         """`box` is its x, y, width and height. Without one, a pixel is a unit square."""
-        self.setImage(picture, autoLevels=False)
+        if not np.array_equal(picture, self.image):
+            self.setImage(picture, autoLevels=False)
         if box:
             self.setRect(*box)
         self.show()

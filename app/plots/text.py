@@ -139,11 +139,17 @@ class Texts(pg.GraphicsObject):
         style = *self._style, theme(), device.devicePixelRatio()
         across, down = self._anchor
         painter.resetTransform()
-        for index in np.flatnonzero(near).tolist():
-            picture, width, height = text_picture(self.texts[index], self._inks[index], *style)
-            if 0 < width <= room[index]:
-                left = round(x[index] - across * width)
-                painter.drawPixmap(left, round(y[index] - down * height), picture)
+        keys = list(zip(self.texts, self._inks, strict=True))
+        rows = np.flatnonzero(near).tolist()
+        pictures = {key: text_picture(*key, *style) for key in {keys[row] for row in rows}}
+        for row, left, top, most in zip(
+            rows, *np.array([x, y, room])[:, near].tolist(), strict=True
+        ):
+            picture, width, height = pictures[keys[row]]
+            if 0 < width <= most:
+                painter.drawPixmap(
+                    round(left - across * width), round(top - down * height), picture
+                )
 
 
 @lru_cache(2048)

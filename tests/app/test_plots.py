@@ -83,10 +83,10 @@ def test_stored_estimates_are_drawn_before_any_reconstruction(monitor, missing):
 
     assert monitor.why.caveat.text() == "Nothing to draw yet"
     assert len(monitor.why.shares.figures.texts) == 3 * len(whole.estimates.states)
-    if monitor.kind == "ecg":
+    if monitor.info.kind == "ecg":
         assert views.trace.signal.isVisible()
         assert not any(curve.isVisible() for curve in views.trace.accounts)
-    elif monitor.kind == "meltpool":
+    elif monitor.info.kind == "meltpool":
         assert views.video.frame.isVisible()
         assert all(
             not crop.isVisible() or (crop.image == CLEAR).all() for crop in views.video.crops
