@@ -63,14 +63,19 @@ def time_window(path):
         return time.perf_counter() - began
 
     def frames(move):
-        times = []
+        """The processor's time leaves out any wait for a core that others are using."""
+        wall, processor = [], []
         for step in range(200):
-            began = time.perf_counter()
+            began = time.perf_counter(), time.thread_time()
             move(step)
             application.processEvents()
-            times.append(1000 * (time.perf_counter() - began))
+            wall.append(1000 * (time.perf_counter() - began[0]))
+            processor.append(1000 * (time.thread_time() - began[1]))
             time.sleep(0.01)
-        return f"{np.median(times):.0f} ms, 99th percentile {np.quantile(times, 0.99):.0f} ms"
+        return (
+            f"{np.median(wall):.0f} ms, 99th percentile {np.quantile(wall, 0.99):.0f} ms "
+            f"({np.quantile(processor, 0.99):.0f} ms on the processor)"
+        )
 
     window.show()
     window.open([str(path.parent / "out" / "day.h5")])
