@@ -82,8 +82,8 @@ def time_window(path):
     shown_s = seconds_until(
         lambda: hasattr(window.view, "panels") and not window.view.panels.strip.signal.notes
     )
+    ready_s = shown_s + seconds_until(lambda: window.view.settled)
     tab = window.view
-    ready_s = shown_s + seconds_until(lambda: tab.settled)
     print(f"signal on show: {shown_s:.1f} s; review ready: {ready_s:.1f} s")
     middle_s = tab.focus.info.duration_s / 2
     print("scrolling:", frames(lambda step: tab.focus.scroll(middle_s + 0.3 * step)))

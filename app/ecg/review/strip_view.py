@@ -64,7 +64,8 @@ class StripView(QWidget):
     def __init__(self, focus: Focus) -> None:
         super().__init__()
         self.focus = focus
-        self.signal = ReadAhead(focus, self._follow)
+        self.signal = ReadAhead(focus, self._take_signal)
+        self._shown_samples = 0
         self._pixel_s = USUAL_PIXEL_S
         self.leads = Leads(focus.info, headroom=LABELS, lead_pixels=1)
         self.lanes = BeliefLanes(PROFILE, compact=True)
@@ -134,6 +135,11 @@ class StripView(QWidget):
         self._pixel_s = self.leads.plot.view.x_per_pixel
         self.focus.scroll((start_s + stop_s) / 2)
 
+    def _take_signal(self) -> None:
+        """What has only been read ahead changes nothing on show."""
+        if len(self.signal.stretch.between(*self.link.range).samples) != self._shown_samples:
+            self._follow()
+
     def _follow(self) -> None:
         focus = self.focus
         view = self.leads.plot.view
@@ -143,6 +149,7 @@ class StripView(QWidget):
         self.link.show(start_s, stop_s)
         self.signal.want(start_s, stop_s, margin_s=span_s)
         shown = self.signal.stretch.between(start_s, stop_s)
+        self._shown_samples = len(shown.samples)
         self.leads.show_samples(shown.first, shown.samples)
         self.note.set(start_s + span_s / 2, view.viewRange()[1][0] / 2, self.signal.notes)
         self._show_findings(start_s - BEYOND_S, stop_s + BEYOND_S)
