@@ -1,7 +1,11 @@
 """Recordings and shortcuts that several test files use."""
 
+import os
+from contextlib import contextmanager
+
 import h5py
 import numpy as np
+import pytest
 import torch
 import wfdb
 
@@ -81,3 +85,24 @@ def reviewed(what):
 
 def mark(address, start, stop, name, **hints):
     open_document(str(address), Hints(**hints)).note(EDITS, mark_entry(start, stop, name))
+
+
+@contextmanager
+def full_disk(room=0):
+    """The system itself refuses to let any file grow past so many bytes."""
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def overwrite_middle(path, count=2):
+    """In place, and with the file's time put back."""
+    before = path.stat()
+    with path.open("r+b") as file:
+        file.seek(before.st_size // 31 // 4 * 4)
+        file.write(b"\x11" * count)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from beliefscope.core import (
     StructureModel,
@@ -13,11 +14,15 @@ from beliefscope.core import (
     open_source,
     read_run,
 )
+from beliefscope.core.ecg.classes import V
 from beliefscope.core.ecg.simulate.simulator import SimulatedEcg
-from beliefscope.core.io.identity import fingerprint
+from beliefscope.core.io.identity import fingerprint, sketch
 from beliefscope.core.io.journal import Journal
 from beliefscope.core.io.runfile import opened
+from beliefscope.core.meltpool.io.video import write_video
 from beliefscope.core.meltpool.simulate.simulator import SimulatedBuild
+from beliefscope.core.paths import marks_folder
+from beliefscope.core.session.inputs import open_document
 from tests.core.structures.test_records import two_floors
 from tests.support import reviewed, whole
 
@@ -67,3 +72,49 @@ def test_a_structures_model_and_its_run():
         for name in ("mean", "deviation"):
             stored = run_file.array(f"estimates/{name}")
             assert (np.abs(getattr(motion, name) - stored) <= 1e-3 * np.abs(stored).max(0)).all()
+
+
+def keep_journal(name, text):
+    marks_folder().mkdir(parents=True, exist_ok=True)
+    (marks_folder() / name).write_text(text)
+
+
+@pytest.mark.parametrize("name", ["signed.hea", "signed-run.h5"])
+def test_a_signed_journal_under_its_old_fingerprint(name):
+    old = STORED / "386eae0e6c59880d.jsonl"
+    keep_journal(old.name, old.read_text())
+
+    for _ in range(2):  # as it is taken over, and afterwards
+        findings = reviewed(STORED / name).findings
+        assert findings.edits.form.conclusion == "Two ventricular beats."
+        assert findings.beats.state[findings.beats.decided].tolist() == [V, V]
+        assert findings.signature.name == "Dr A"
+
+
+def test_a_videos_marks_under_their_old_fingerprint(tmp_path):
+    path = write_video(SimulatedBuild(6, 0.002), tmp_path / "a.h5")
+    entry = '{"format": 1, "start": 10, "stop": 30, "label": "spatter"}'
+    keep_journal(f"{sketch(open_source(path))}.jsonl", entry)
+
+    labels = open_source(path).labels
+
+    assert np.sum(labels.state == labels.states.index("spatter")) == 20
+
+
+def test_a_run_finds_its_model_beside_it_and_keeps_its_labels_without_its_video():
+    document = open_document(str(STORED / "meltpool-run.h5"))
+    document.identify()
+
+    run = document.run
+    assert document.absent and len(document.tracks["risk"].rows) == len(run.estimates) > 20
+    assert document.model().fingerprint == "0c15401f40f5e208"
+    labels = document.domain.labels(document.source, run)
+    assert labels.state.tolist() == run.truth[run.truth >= 0].tolist() != []
+
+
+def test_a_file_that_was_handed_over():
+    review = reviewed(STORED.with_name("2") / "handover.h5")
+
+    findings = review.findings
+    assert (findings.edits.form.patient, findings.signature.name) == ("Case 9", "Dr B")
+    assert findings.beats.state[findings.beats.decided].tolist() == [V]

@@ -40,14 +40,16 @@ class CapturedSource(Source):
     def read(self, start: int, stop: int) -> np.ndarray:
         stop = max(min(stop, self.info.samples), start)
         out = blank(stop - start, self.info.frame_shape, self._dtype)
-        try:
-            with explained(self._problem):
-                fill(out, start, self.gaps, self._fetch)
-        finally:
-            known = self.identity.encode()
-            if self._offset >= 0 and self._bytes(self._offset, len(known)) != known:
-                raise SourceChangedError(self._path)
+        self._check()  # HDF5 would wait for ever for a bad checksum to come right
+        with explained(self._problem):
+            fill(out, start, self.gaps, self._fetch)
+        self._check()
         return out
+
+    def _check(self) -> None:
+        known = self.identity.encode()
+        if self._offset >= 0 and self._bytes(self._offset, len(known)) != known:
+            raise SourceChangedError(self._path)
 
     def _bytes(self, offset: int, count: int) -> bytes:
         with suppress(OSError), self._path.open("rb", buffering=0) as file:

@@ -22,7 +22,7 @@ from hypothesis import strategies as st
 
 from beliefscope.core import BeliefscopeError, open_source, read_run
 from beliefscope.core.ecg.io.serial_port import _numbers
-from beliefscope.core.inference.models.file import read_model, write_model
+from beliefscope.core.inference.models.file import read_model
 from beliefscope.core.io.identity import fingerprint
 from beliefscope.core.io.journal import Journal
 from beliefscope.core.io.runfile import is_run_file
@@ -234,10 +234,18 @@ def liars(folder):
     (folder / "header.safetensors").write_bytes(struct.pack("<Q", 10**15) + b"{}")
     description, arrays = read_model(STORED / "meltpool.safetensors")
     description["shape"]["hidden"] = 10**5
-    write_model(folder / "hidden.safetensors", description, arrays)
+    Forged(description, arrays).save(folder / "hidden.safetensors")
     description, arrays = read_model(STORED / "structure.safetensors")
     description["sizes"]["neural-ekf"][2] = 10**5
-    write_model(folder / "modes.safetensors", description, arrays)
+    Forged(description, arrays).save(folder / "modes.safetensors")
+
+
+class Forged(Saveable):
+    def __init__(self, *contents):
+        self.contents = contents
+
+    def _contents(self):
+        return self.contents
 
 
 CAPPED = """

@@ -131,7 +131,7 @@ class EcgSource(Source):
 
     def read(self, start: int, stop: int) -> np.ndarray:
         stop = min(stop, self.info.samples)
-        with self._lock:
+        with self._lock, self.stamps.unchanged():
             if stop <= start:
                 return self._block[:0].copy()
             if start < self._origin or stop > self._origin + len(self._block):

@@ -82,6 +82,7 @@ class ReviewPlayer(Player):
         self.review = Review(document.run, journal, document.source.diary)
         if document.unclaimed and not document.absent and self.review.fits(document.unclaimed):
             document.claim()
+            self.review.refresh()
         self._show(self.review.findings, editable=not document.absent)
 
     def hold(self, seen: Findings) -> None:

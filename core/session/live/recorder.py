@@ -1,14 +1,19 @@
 """The thread that moves a capture from memory to its file, for as long as there is room."""
 
 import math
+import os
+import re
+import tempfile
 import threading
 import time
 from collections import deque
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
 from beliefscope.core.errors import BeliefscopeError
 from beliefscope.core.inference.tables import Conditions, Estimates
+from beliefscope.core.io.runfile import DAMAGE
 from beliefscope.core.session.alarms import EventLog
 from beliefscope.core.session.run import Run
 
@@ -19,6 +24,7 @@ from .disk import AMPLE_S, WORTHWHILE_S, Disk, spell
 
 COMMIT_S = 0.25
 BYTES_AT_ONCE = 2**20  # other threads wait while these are written
+BALLAST_BYTES = 2**19  # held, and freed to finish the file if another program fills the disk
 LEAST_ROOM = 2**21  # beyond the next write, for the tables and HDF5's own records
 Item = TypeVar("Item")
 
@@ -44,11 +50,14 @@ class Recorder(threading.Thread):
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             self._disk = Disk(path.parent, self._thins)
-            if self._disk.room() < 2 * LEAST_ROOM:
+            if self._disk.room() < 2 * LEAST_ROOM + len(run.model_file):
                 raise BeliefscopeError(f"The disk of {path} is nearly full. Record elsewhere.")
+            self._ballast = tempfile.TemporaryFile(dir=path.parent)  # noqa: SIM115
+            self._ballast.write(os.urandom(BALLAST_BYTES))
+            self._ballast.flush()
             self.file = CaptureFile(path, run, device.dtype, device.folder)
-        except OSError as error:
-            raise BeliefscopeError(f"Cannot write {path} ({error.strerror or error}).") from error
+        except (OSError, RuntimeError) as error:
+            raise BeliefscopeError(f"Cannot write {path} ({_cause(error)}).") from error
         self.results: deque[tuple[Estimates, Conditions]] = deque()
         self.alarms: deque[int] = deque()  # the samples at which they were raised, in order
         self.filtered: float = 0  # no alarm will be raised before this sample
@@ -80,12 +89,15 @@ class Recorder(threading.Thread):
                     self._ended.wait(0.01)
             self._write()
         except Exception as error:  # the capture goes on, and the user must know that this did not
-            self.failure = f"Recording has stopped: {getattr(error, 'strerror', None) or error}"
+            self._ballast.close()
+            self.failure = f"Recording has stopped: {_cause(error)}"
             self._log.set("recording", self.file.length / self._rate_hz, self.failure)
             if isinstance(error, BeliefscopeError):  # it stopped in time, so it can say so there
-                self.file.add_events(_drained(self._events)[-100:])
-                self.file.commit()
+                with suppress(*DAMAGE):
+                    self.file.add_events(_drained(self._events)[-100:])
+                    self.file.commit()
         finally:
+            self._ballast.close()
             self._ring.hold("recorder", math.inf)
 
     def _write(self) -> bool:
@@ -155,6 +167,12 @@ class Recorder(threading.Thread):
                 cause = "is too slow for raw video" if slow else "has no more room for raw video"
                 text = f"The disk {cause}. Only the frames around alarms are kept."
                 self._log.add("alarm", now_s, now_s, text)
+
+
+def _cause(error: Exception) -> str:
+    """HDF5 wraps the system's few words in many of its own."""
+    number = re.search(r"errno = (\d+)", str(error))
+    return os.strerror(int(number[1])) if number else getattr(error, "strerror", "") or str(error)
 
 
 def _drained(queue: deque[Item]) -> list[Item]:
