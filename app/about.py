@@ -1,4 +1,4 @@
 """What the product says of itself."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
 DISCLAIMER = "Beliefscope is research software, not a medical device."
