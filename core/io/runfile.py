@@ -22,6 +22,7 @@ from .source import SourceInfo
 
 FORMAT = 2
 MARK = "beliefscope_run"  # the attribute that holds the format's version
+COMMITTED = "capture/committed"
 COUNTS = ("length", "estimates", "conditions", "events", "gaps", "files")  # in `committed`
 EVENT = np.dtype([("time_s", "<f8"), ("stop_s", "<f8"), ("kind", "S16"), ("text", "S240")])
 FILE = np.dtype([("name", "S255"), ("first", "<i8"), ("frames", "<i8")])
@@ -44,7 +45,7 @@ class RunFile:
             raise BeliefscopeError(f"{path} is from a later Beliefscope. Upgrade to open it.")
         self.counts: dict[str, int] = {}
         if "capture" in file:
-            self.counts = dict(zip(COUNTS, self.array("capture/committed").tolist(), strict=True))
+            self.counts = dict(zip(COUNTS, self.array(COMMITTED).tolist(), strict=True))
         self.description: dict[str, Any] = json.loads(file.attrs["description"])
         self.source_fingerprint: str = self.description.pop("source_fingerprint")
         self.source = self._source_info(self.description.pop("source"))
@@ -63,17 +64,22 @@ class RunFile:
         """An attribute, which is empty if the file has none."""
         return dict(json.loads(self.file.attrs.get(name, "{}")))
 
-    def dataset(self, name: str) -> h5py.Dataset:
-        """One that claims more than the file could hold is refused before memory goes to it."""
+    def dataset(self, name: str, rows: int | None = None) -> h5py.Dataset:
+        """With at least so many rows, if they have been committed.
+
+        One that claims more than the file could hold is refused before memory goes to it.
+        """
         dataset = self.file[name]
-        if self.file.swmr_mode:
-            dataset.refresh()  # another reader in this process may have seen it smaller
+        # Readers in one process share what they have seen, which may be out of date. Refreshing a
+        # dataset that another has open can upset HDF5, so it is done only when it has to be.
+        if name == COMMITTED or (rows or 0) > len(dataset):
+            dataset.refresh()
         if dataset.size * dataset.dtype.itemsize > BEST_COMPRESSION * self.path.stat().st_size:
             raise ValueError(f"{name} claims {dataset.size:,} values")
         return dataset
 
     def array(self, name: str, rows: int | None = None) -> np.ndarray:
-        values: np.ndarray = self.dataset(name)[:rows]
+        values: np.ndarray = self.dataset(name, rows)[:rows]
         if rows not in (None, len(values)):
             raise ValueError(f"{name} has {len(values):,} of its {rows:,} rows")
         return values

@@ -28,9 +28,11 @@ class CapturedSource(Source):
         self._problem = f"{path} is damaged, or files that it refers to are missing"
         with explained(self._problem):
             stored = RunFile(path)
-            self._dtype = stored.dataset("capture/samples").dtype
-            self.gaps = Gaps(stored.array("capture/gaps", stored.counts["gaps"]))
-            stored.dataset("capture/files")
+            gaps = stored.array("capture/gaps", stored.counts["gaps"])
+            self.gaps = Gaps(gaps)
+            held = stored.counts["length"] - int(np.diff(gaps).sum())
+            self._dtype = stored.dataset("capture/samples", held).dtype
+            stored.dataset("capture/files", stored.counts["files"])
             self._fetch = fetcher(stored.file, stored.counts["files"], stored.source.channel)
             self.diary = [(e.time_s, e.text) for e in stored.events() if e.kind == "mark"]
             self.identity = stored.source_fingerprint
@@ -66,7 +68,8 @@ def fill(out: np.ndarray, start: int, gaps: Gaps, fetch: Fetch) -> None:
 
 def fetcher(file: h5py.File, files: int, channel: str) -> Fetch:
     """Reads the file's own samples, or else the first `files` of those that it refers to."""
-    samples, folder = file["capture/samples"], file["capture"].attrs["folder"]
-    if not folder:
-        return lambda start, stop: samples[start:stop]
+    if not (folder := file["capture"].attrs["folder"]):
+        return lambda start, stop: file["capture/samples"][
+            start:stop
+        ]  # left closed, to be refreshed
     return driver("watch").referred(Path(folder), file["capture/files"][:files], channel)

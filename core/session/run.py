@@ -68,5 +68,9 @@ class Run:
 
     def suits(self, settings: FilterSettings, noise: Mapping[str, float]) -> bool:
         """Whether analysing again with these would give the same beliefs."""
-        same = replace(settings, threshold=self.settings.threshold, device=self.settings.device)
-        return same == self.settings and dict(noise) == self.noise
+        own = self.settings
+        same = replace(settings, threshold=own.threshold, device=own.device)
+        if same.method == own.method and same.particles != own.particles:  # one may be the default
+            same = replace(same, particles=same.particle_count)
+            own = replace(own, particles=own.particle_count)
+        return same == own and dict(noise) == self.noise

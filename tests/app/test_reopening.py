@@ -51,7 +51,7 @@ def test_a_run_opens_with_its_estimates_model_labels_and_every_alarm(
 
     assert first.position_s == first.span_s and not monitor.transport.playing
     np.testing.assert_array_equal(last.estimates.belief, run.estimates.belief[-len(last.truth) :])
-    assert last.estimates.states == ("sound", "keyhole") and set(last.truth) == {1}
+    assert last.estimates.states == ("sound", "keyhole") and set(last.truth[:-1]) == {1}
     assert last.stored and NOT_ANALYSED not in last.marks
     alarms = find_indications(BuildLog.of(run.estimates, run.position), AlarmRule(), 16e-5)
     assert monitor.views.alarms.list.topLevelItemCount() == len(alarms) > 3

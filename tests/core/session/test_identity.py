@@ -208,6 +208,12 @@ def test_a_recording_in_progress_is_always_read_whole(tmp_path):
             run = read_run(path)
             assert np.allclose(run.estimates.belief.sum(axis=1), 1)
             lengths.append(run.source.samples)
+        later = open_source(path)
+        for each in (later, source):
+            count = each.info.samples
+            np.testing.assert_allclose(
+                each.read(0, count), SimulatedEcg().read(0, count), atol=1e-5
+            )
 
     assert lengths == sorted(lengths) and len(set(lengths)) > 10
     assert source.info.samples < lengths[-1]
