@@ -131,8 +131,10 @@ def _filter(
     # Every array is made here, so that the steps allocate nothing.
     s = np.ones(system.readout.shape[2])
     H = np.zeros((readouts + p, N))
-    H[readouts:, n:] = np.eye(p)
+    for i in range(p):
+        H[readouts + i, n + i] = 1
     HP = np.empty_like(H)
+    PH = np.empty(N)
     correction = np.empty(N)
     As = np.empty(system.transition.shape[1])
     As_jacobian = np.zeros((len(As), N))
@@ -151,27 +153,35 @@ def _filter(
 
         # The outputs as predicted, h(m, u), and their Jacobian H.
         outputs = track.means[k]
-        _stack(m[:n], u[k], s)
+        inputs_missing = _stack(m[:n], u[k], s)
         evaluate(C, theta, s, outputs, H)
         copy_into(outputs[readouts:], theta)
 
-        # The update. H stays as it is, so the sensors' corrections to m are added up first.
+        # The update, by each sensor j with its (N,) row of H. Their changes to m are added up.
         correction[:] = 0
         for j in range(y.shape[1]):
             track.innovations[k, j] = np.nan
             history.precisions[row, j] = 0
             if np.isfinite(y[k, j]):
-                v = y[k, j] - outputs[j] - dot(H[j], correction)
-                K = history.gains[row, j]
+                v = y[k, j] - outputs[j] - dot(H[j], correction)  # v = y - h(m)
+                PH[:] = 0
+                add_product(P, H[j], PH)  # P H'    (N,)
                 R = belief.measurement_noise[j]
-                S = _project(P, H[j], K) + R + _missing_input_variance(C, j, u[k])
+                S = dot(H[j], PH) + R  # S = H P H' + R
+                if inputs_missing:
+                    S += _missing_input_variance(C, j, u[k])
                 if system.adaptation_rate:
                     S = max(S, v * v / OUTLIER)
                     R = _adapted_noise(R, v, S, system.adaptation_rate)
                     belief.measurement_noise[j] = max(R, LEAST_NOISE * system.measurement_noise[j])
-                _update(correction, P, K, v, S)
-                track.innovations[k, j] = v / np.sqrt(S)
-                history.precisions[row, j] = 1 / S
+                precision = 1 / S
+                K = history.gains[row, j]
+                for i in range(N):
+                    K[i] = PH[i] * precision  # K = P H' / S    (N,)
+                    correction[i] += K[i] * v  # m = m + K v    (N,)
+                add_outer(P, -precision, PH, PH)  # P = P - K S K'    (N, N)
+                track.innovations[k, j] = v * np.sqrt(precision)
+                history.precisions[row, j] = precision
         add_scaled(m, 1.0, correction)
         if system.adaptation_rate and history.precisions[row].any():
             _adapt_inflation(belief, track.innovations[k], system.adaptation_rate)
@@ -202,36 +212,22 @@ def _filter(
         np.dot(F, P, FP)
         transpose_into(PF, FP)
         np.dot(F, PF, P)
-        _add_missing_inputs(P, A, u[k])
+        if inputs_missing:
+            _add_missing_inputs(P, A, u[k])
         for i in range(N):
             P[i, i] += belief.inflation[0] * system.process_noise[i]
         symmetrise(P)
 
 
 @jit
-def _stack(states: np.ndarray, u: np.ndarray, s: np.ndarray) -> None:
-    """s = [states, u, 1], where the 1 is already in place."""
+def _stack(states: np.ndarray, u: np.ndarray, s: np.ndarray) -> bool:
+    """s = [states, u, 1], where the 1 is already in place. Returns whether any input is missing."""
     copy_into(s, states)
+    missing = False
     for i in range(len(u)):
+        missing |= np.isnan(u[i])
         s[len(states) + i] = 0.0 if np.isnan(u[i]) else u[i]
-
-
-@jit
-def _project(P: np.ndarray, H: np.ndarray, PH: np.ndarray) -> float:
-    """For one sensor's (N,) row H: fill in the (N,) P H', and return H P H'."""
-    PH[:] = 0
-    add_product(P, H, PH)
-    return dot(H, PH)
-
-
-@jit
-def _update(m: np.ndarray, P: np.ndarray, K: np.ndarray, v: float, S: float) -> None:
-    """By one sensor. `K` comes as P H', and leaves as the gain."""
-    precision = 1 / S
-    add_outer(P, -precision, K, K)  # P = P - K S K'    (N, N)
-    for i in range(len(K)):
-        K[i] *= precision  # K = P H' / S    (N,)
-        m[i] += K[i] * v  # m = m + K v    (N,)
+    return missing
 
 
 @jit
