@@ -206,7 +206,7 @@ class ReviewView(View):
         add(
             "Play",
             "Ctrl+R",
-            lambda: self.tab.wanted.emit(self.controls.restarted(), focus.middle_s),
+            self._play,
             "Watch the filter at work from here",
             True,
             False,
@@ -256,6 +256,10 @@ class ReviewView(View):
             action.setEnabled(allowed)
         for sheet in (self.form, self.totals):
             sheet.setEnabled(allowed)
+
+    def _play(self) -> None:
+        position_s = max(self.focus.middle_s, PROFILE.span_s)
+        self.tab.wanted.emit(self.controls.restarted(), position_s)
 
     def _label(self, letter: str) -> None:
         self.editor.label(letter)
