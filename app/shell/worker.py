@@ -152,6 +152,7 @@ class Worker(CommandThread):
 
     def _publish(self, answers: int = -1) -> None:
         player = self._ready()
+        self._announce(player)
         if snapshot := player.snapshot():
             document = player.document
             self.latest = Published(

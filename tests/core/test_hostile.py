@@ -22,7 +22,7 @@ from hypothesis import strategies as st
 
 from beliefscope.core import BeliefscopeError, open_source, read_run
 from beliefscope.core.ecg.io.serial_port import _numbers
-from beliefscope.core.inference.models.file import read_model
+from beliefscope.core.inference.models.file import Saveable, read_model
 from beliefscope.core.io.identity import fingerprint
 from beliefscope.core.io.journal import Journal
 from beliefscope.core.io.runfile import is_run_file

@@ -72,6 +72,8 @@ class ReviewView(View):
         for signal in (focus.found, focus.moved):
             signal.connect(self._describe)
         self._allow_edits(False)
+        if isinstance(tab.view, ReviewView):  # which had no signal to show
+            focus.go(tab.view.focus.cursor_s)
 
     @property
     def settled(self) -> bool:

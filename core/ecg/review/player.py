@@ -68,6 +68,7 @@ class ReviewPlayer(Player):
             return
         progress("Preparing the analysis", -1)
         document.identify(progress)
+        publish()  # so that the signal shows
         if not (document.absent or self._is_final(document.run)):
             if kept := self._kept():
                 document.take(replace(kept, events=document.events))
