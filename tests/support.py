@@ -25,6 +25,13 @@ def whole(source):
     return source.read(0, source.info.samples)
 
 
+def assert_same_rows(found, expected):
+    """Bit for bit, since records that hold NaN never compare equal."""
+    for name, column in expected.columns().items():
+        own = getattr(found, name)
+        assert (own.dtype, own.tobytes()) == (column.dtype, column.tobytes()), name
+
+
 def simulated(duration_s=120, script=None, seed=3):
     """(lead II at 360 Hz, labels) of a patient that no training excerpt used."""
     source = SimulatedEcg(seed, duration_s, script)

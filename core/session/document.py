@@ -64,6 +64,7 @@ class Document:
         self.events: tuple[Event, ...] = ()
         self.acknowledgements = Acknowledgements()
         self.journals: dict[str, Journal] = {}
+        self.opens_journals = True  # as soon as it is identified, and not when one is asked for
         self.revision = 0  # raised when the source, its labels or the run change
         self._models = models or {}
         self._model = model
@@ -254,7 +255,8 @@ class Document:
         self._unmarked = self.source.labels
         self.revision += 1
         # A sketch alone does not say whose edits those under it are.
-        if not self.absent or run.source_fingerprint != sketch(self.source):
+        whose = not self.absent or run.source_fingerprint != sketch(self.source)
+        if whose and self.opens_journals:
             self._open_journals()
 
     def _open_journals(self) -> None:

@@ -39,7 +39,8 @@ def open_source(
 def open_hinted(address: str, hints: Hints) -> Source:
     """With any labels that have been marked in the window."""
     document = open_document(address, hints)
-    if document.path or document.domain.labels_in_journal:
+    document.opens_journals = document.domain.labels_in_journal
+    if document.path or document.opens_journals:
         document.identify()
     return document.recording
 

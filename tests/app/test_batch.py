@@ -10,7 +10,6 @@ import time
 from pathlib import Path
 
 import distributed
-import numpy as np
 import pandas as pd
 import psutil
 import pytest
@@ -20,6 +19,7 @@ from beliefscope.core.ecg.io.wfdb_records import write_record
 from beliefscope.core.ecg.simulate.simulator import SimulatedEcg
 from beliefscope.core.meltpool.io.video import write_video
 from beliefscope.core.meltpool.simulate.simulator import SimulatedBuild
+from tests.support import assert_same_rows
 
 MAIN = Path(__file__).parents[2] / "main.py"
 GOOD = ["=1+1", "build", *(f"ward{n}/bed" for n in range(6))]
@@ -58,7 +58,7 @@ def assert_same_results(folder, expected):
     assert not list(folder.rglob(".*"))
     for name in GOOD:
         found, wanted = (read_run(root / f"{name}.h5").estimates for root in (folder, expected))
-        np.testing.assert_equal(found.columns(), wanted.columns())
+        assert_same_rows(found, wanted)
 
 
 def test_the_summary_has_a_row_for_each_and_says_what_failed(archive):

@@ -7,7 +7,7 @@ import pytest
 
 from beliefscope.app.cli import run
 from beliefscope.core import analyze, load_model, open_source, read_run
-from tests.support import simulated, write_wfdb
+from tests.support import assert_same_rows, simulated, write_wfdb
 
 
 def rows_of(path):
@@ -60,7 +60,7 @@ def test_analyze_writes_the_documented_table(cli, tmp_path, model):
         expected.noise,
     )
     assert stored.model_fingerprint == model.fingerprint
-    np.testing.assert_equal(stored.estimates.columns(), expected.estimates.columns())
+    assert_same_rows(stored.estimates, expected.estimates)
 
 
 def test_the_options_reach_the_filter(cli, tmp_path):

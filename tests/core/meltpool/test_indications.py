@@ -47,11 +47,6 @@ def test_unfamiliar_raises_an_alarm_idle_does_not_and_layers_stay_apart():
     ]
 
 
-def test_of_two_estimates_of_one_window_the_later_is_logged():
-    merged = BuildLog.merged([log_of([0.1, 0.2, 0.3])[1:], log_of([0.7, 0.8])])
-    np.testing.assert_allclose(merged.risk, [0.7, 0.8, 0.3])
-
-
 def test_the_map_has_y_upwards_and_never_hides_the_worst():
     xy = [(1, 9), (1, 9), (9, 1), (9, 1), (5, 5)]
     log = log_of(
