@@ -172,6 +172,7 @@ def test_random_actions_break_nothing_and_leave_nothing(windows, tmp_path, monke
             monkey.close()
         monkey.wait(lambda: not window.findChildren(QThread), 60)
         gc.unfreeze()  # the first tab's shell is frozen with the libraries
+        monkey.wait(lambda: gc.collect() >= 0 and not tabs, 10)
         monkey.wait(lambda: gc.collect() < 0, 0.3)
     finally:
         faulthandler.cancel_dump_traceback_later()

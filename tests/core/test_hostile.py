@@ -167,13 +167,11 @@ def test_nor_does_an_odd_value_anywhere_in_an_hdf5_file(originals, tmp_path_fact
 
 @given(edits=EDITS)
 def test_a_damaged_journal_is_refused_or_read_and_is_left_as_it_was(edits):
-    source, content = (
-        open_source(STORED / "ecg-capture.h5"),
-        (STORED / "journal.jsonl").read_bytes(),
-    )
-    path = Journal(fingerprint(source)).path
+    source = open_source(STORED / "ecg-capture.h5")
+    content = damaged((STORED / "journal.jsonl").read_bytes(), edits)
+    path = Journal("unused").path.with_stem(fingerprint(source))
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content := damaged(content, edits))
+    path.write_bytes(content)
 
     with suppress(BeliefscopeError):
         assert len(reviewed(source).findings.beats)
