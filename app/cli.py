@@ -35,7 +35,7 @@ INPUT = (
 )
 EXPERIMENTS = (
     *("gaussian-mixture", "mnist", "fashion-mnist", "mitdb-38-10"),
-    *("mitdb", "mitdb-noise", "mitdb-review", "meltpool"),
+    *("mitdb", "mitdb-noise", "mitdb-review", "ecg-beats", "ecg-rhythms", "meltpool"),
     *(OF_STRUCTURES := ("frame", "frame-joint", "silverbox", "shake-table")),
 )
 LIVE = "lsl://NAME, serial://PORT, camera://0, rtsp://..., genicam://ID or watch://FOLDER"

@@ -10,7 +10,8 @@ import torch
 import wfdb
 
 from beliefscope.core import Estimates, Pipeline
-from beliefscope.core.ecg.beats.frontend import EcgFrontEnd, Networks
+from beliefscope.core.ecg.frontend import EcgFrontEnd
+from beliefscope.core.ecg.networks import Networks
 from beliefscope.core.ecg.review.player import open_review
 from beliefscope.core.ecg.simulate.simulator import SimulatedEcg
 from beliefscope.core.inference.models.cvae import Inputs

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 
@@ -15,6 +16,7 @@ from beliefscope.core import (
     read_run,
 )
 from beliefscope.core.ecg.classes import V
+from beliefscope.core.ecg.rhythm.episodes import episodes_of
 from beliefscope.core.ecg.simulate.simulator import SimulatedEcg
 from beliefscope.core.io.identity import fingerprint, sketch
 from beliefscope.core.io.journal import Journal
@@ -45,7 +47,8 @@ def test_a_capture_and_its_journal():
 
     findings = reviewed(source).findings
 
-    np.testing.assert_allclose(whole(source), whole(SimulatedEcg(0, 12)), atol=1e-5)
+    with h5py.File(STORED / "ecg-capture.h5") as file:
+        np.testing.assert_array_equal(whole(source), file["capture/samples"][: 12 * 360])
     assert len(read_run(STORED / "ecg-capture.h5").estimates) == 14
     assert [*findings.events.of("diary").text] == ["Dizzy", "Stairs"]
     assert (findings.events.of("v_run").status.tolist(), findings.redoable) == ([1], 1)
@@ -60,6 +63,17 @@ def test_a_model_of_discrete_states():
 
     assert model.fingerprint == "0c15401f40f5e208"
     assert np.abs(belief - np.load(STORED / "meltpool-belief.npy")).mean() < 0.005
+
+
+def test_an_ecg_model_gives_its_classes_and_borrows_the_rhythms():
+    model = load_model(STORED / "ecg.safetensors")
+    source = SimulatedEcg(4, 150, [("ectopy", 70), ("af", 80)])
+
+    run = analyze(source, model)
+
+    assert model.fingerprint == "11e50fe262a49e66"
+    assert np.mean(run.estimates.state == run.truth) > 0.95
+    assert np.diff(episodes_of(run).of("af").spans).sum() > 60
 
 
 def test_a_structures_model_and_its_run():
@@ -88,7 +102,8 @@ def test_a_signed_journal_under_its_old_fingerprint(name):
         findings = reviewed(STORED / name).findings
         assert findings.edits.form.conclusion == "Two ventricular beats."
         assert findings.beats.state[findings.beats.decided].tolist() == [V, V]
-        assert findings.signature.name == "Dr A"
+        assert findings.edits.signature.name == "Dr A"
+        assert findings.signature or name == "signed.hea"  # which another model analyses afresh
 
 
 def test_a_videos_marks_under_their_old_fingerprint(tmp_path):

@@ -52,7 +52,9 @@ def run(arguments: Namespace) -> int:
                     _tell(order[index], facts, out)
                 progress(f"{done:,} of {counted(len(jobs), 'recording')}", done / len(jobs))
     failed = sum("problem" in row for row in rows.values())
-    remove_drafts(out / f"{name}{suffix}" for name in names for suffix in (".csv", ".h5"))
+    remove_drafts(
+        out / f"{name}{suffix}" for name in names for suffix in (".csv", ".events.csv", ".h5")
+    )
     if many:
         write_summary(table, rows)
         kept = sum("resumed" in row for row in rows.values())
@@ -66,7 +68,9 @@ def _jobs(arguments: Namespace, names: dict[str, str]) -> list[Job]:
     if arguments.jobs is not None and arguments.jobs < 1:
         raise BeliefscopeError("There must be at least one job.")
     given, out = hints(arguments), arguments.out.resolve()
-    outputs = {out / f"{name}{suffix}" for name in names for suffix in (".csv", ".h5")}
+    outputs = {
+        out / f"{name}{suffix}" for name in names for suffix in (".csv", ".events.csv", ".h5")
+    }
     if clash := next((a for a in names.values() if Path(a) in outputs), None):
         raise BeliefscopeError(f"A result would replace {clash}. Choose another --out.")
     shared = Job(

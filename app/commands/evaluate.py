@@ -9,7 +9,8 @@ from typing import Any
 from beliefscope.app.cli import OF_STRUCTURES
 from beliefscope.app.shell.system import offscreen_application
 from beliefscope.core.errors import BeliefscopeError
-from beliefscope.core.experiments import meltpool, mitdb, paper
+from beliefscope.core.experiments import beats, meltpool, mitdb, paper, rhythms
+from beliefscope.core.experiments.held_out import HeldOut, fold_models
 from beliefscope.core.experiments.mixture import Curves, Mixture
 from beliefscope.core.experiments.trials import Row
 from beliefscope.core.files import check_replaceable, replacing
@@ -20,6 +21,8 @@ from beliefscope.core.session.inputs import load_model
 
 from . import structures, tables
 from .progress import progress_bar
+
+HELD_OUT = {"ecg-beats": beats.evaluate, "ecg-rhythms": rhythms.evaluate}
 
 
 def run(arguments: Namespace) -> None:
@@ -75,6 +78,10 @@ def _evaluate(arguments: Namespace, progress: Progress) -> tuple[list[Row], Curv
         effort, model = arguments.effort, arguments.model
         study = paper.Study(name, methods, noises, seeds, settings, effort, model, progress)
         return study.run(), None
+    if name in HELD_OUT:
+        if noises or arguments.model:
+            raise BeliefscopeError(f"{name} takes neither --noise nor --model.")
+        return list(HELD_OUT[name](HeldOut(fold_models(plan, progress), settings, progress))), None
     if name == "meltpool":
         model = load_model(arguments.model, "meltpool")
         return meltpool.evaluate(model, settings, methods, noises, arguments.causal, progress), None

@@ -102,11 +102,13 @@ def _print_by_method(note: str, rows: list[Row]) -> None:
     print(note)
 
 
+HELD_OUT = "Each patient is held out from all but the wave network, which the folds share."
 NOT_THE_PAPERS = "Simulated. The paper's data cannot be rebuilt exactly, so these are not its own."
 PRINTERS: dict[str, Callable[[list[Row]], None]] = {
     **dict.fromkeys(("gaussian-mixture", "mnist", "fashion-mnist", "mitdb-38-10"), _print_study),
     **dict.fromkeys(("mitdb", "mitdb-noise"), partial(_each_trial, _print_beats)),
     "mitdb-review": partial(_each_trial, _print_review),
+    **dict.fromkeys(("ecg-beats", "ecg-rhythms"), partial(_print_by_method, HELD_OUT)),
     "meltpool": _print_windows,
     **dict.fromkeys(("frame", "frame-joint"), partial(_print_by_method, NOT_THE_PAPERS)),
     "silverbox": partial(_print_by_method, "Free runs, from the first 50 samples of each test."),

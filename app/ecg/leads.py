@@ -22,6 +22,7 @@ from .paper import extremes
 SPEEDS = (100, 50, 25, 12.5, 5, 2.5, 1, 0.5, 0.1)  # mm/s, where a millimetre is one small square
 USUAL_SPEED = 25
 GAINS = (80, 40, 20, 10, 5, 2.5, 1, 0.25)  # mm/mV
+USUAL_BEAT_MV = 1.5
 PULSES_MV = (1, 0.5, 0.2, 0.1)
 MM_PIXELS = 2.6, 10  # the least and the most for a small square
 BOLD_MM = 5
@@ -101,6 +102,9 @@ class Leads(Panel):
         self.gain = 10.0
         self.shifts = np.zeros(1)
         self.antialias = True
+        self.beat_mv = (
+            USUAL_BEAT_MV  # the gain leaves room for this, with or without beats on screen
+        )
         self._headroom = headroom
         self._lead_pixels = lead_pixels
         self._first_sample = 0
@@ -184,7 +188,7 @@ class Leads(Panel):
         low = np.nan_to_num(np.fmin.reduce(leads, axis=1))
         high = np.nan_to_num(np.fmax.reduce(leads, axis=1))
         room_mm = (row_pixels - 4) / self.mm_pixels
-        swing_mv = max((high - low).max(), 0.5)
+        swing_mv = max((high - low).max(), self.beat_mv, 0.5)
         suits = 0.4 < swing_mv * self.gain / room_mm < 1.15
         if not suits:
             self.gain = next((gain for gain in GAINS if swing_mv * gain < room_mm), GAINS[-1])

@@ -18,6 +18,7 @@ from beliefscope.core.io.source import SourceInfo
 from beliefscope.core.session.domains import Profile
 
 from .review.view import ReviewView
+from .rhythm import RhythmLanes
 from .trace import EcgTrace
 
 CLEARANCE = 0.08  # around a wave, as a share of its size
@@ -43,13 +44,16 @@ class EcgWhy(WhyPanel):
 
 class EcgViews(Views):
     aspect = 1.8
+    why_behind = "rhythm"
 
     def build(self) -> None:
         self.trace = EcgTrace(self.profile, self.info)
         self.why = EcgWhy(self.profile)
-        self.time_plots = [self.trace]
+        self.rhythm = RhythmLanes()
+        self.time_plots = [self.trace, self.rhythm]
         self.places = [
-            Place("signal", "Signal, with the model's reconstruction in colour", self.trace)
+            Place("signal", "Signal, with the model's reconstruction in colour", self.trace),
+            Place("rhythm", "Rhythm", self.rhythm, height=130),
         ]
         if not self.info.live:
             self.actions.append(review := QAction("&Review", self))

@@ -48,6 +48,7 @@ class BeliefLanes(Panel):
         self.sets = self.add_plot(Plot(titles[1], gutter=gutter))
         self.truth = self.add_plot(Plot(titles[2], self.axis, gutter))
         self._compact = compact
+        self._drawn: list[object] = []
         self.ci.setSpacing(3 if compact else 0)
 
         self.belief.view.set_range(y=(0, 1))
@@ -89,12 +90,17 @@ class BeliefLanes(Panel):
         not analysed, unless it is None.
         """
         pixel_s = self.belief.view.x_per_pixel
-        cells = Cells.of(*edges(estimates.time_s, self.profile.cell_s, pixel_s))
-        self.stacks.set(estimates, cells)
-        self.members.set(estimates, cells)
-        self.cells.set_estimates(estimates, cells, misses(estimates, truth, labels))
-        time_s, state = (labels.time_s, labels.state) if labels else np.empty((2, 0), int)
-        self.labels.set(Cells.of(*edges(time_s, self.profile.cell_s, pixel_s), base=1), state)
+        columns = [estimates.time_s, estimates.log_belief, estimates.flag, truth]
+        columns += [labels.time_s, labels.state] if labels else []
+        drawn: list[object] = [
+            f"{pixel_s:.5g}",
+            estimates.threshold,
+            *(each.tobytes() for each in columns),
+        ]
+        if drawn != self._drawn or estimates.flag.any():  # a flag's name follows the view
+            self._drawn = drawn
+            self._fill(estimates, truth, labels, pixel_s)
+
         words = [] if labels else ["This recording has no labels"]
         self.unlabelled.set(sum(self.truth.view.x_range) / 2, 1.5, words)
         self._show_unanalysed(covered)
@@ -117,6 +123,16 @@ class BeliefLanes(Panel):
             row = int(0.45 * (self.height() - self._fixed_height) / states)
             self.sets.fix_height(states * min(max(row, SET_ROWS[0]), SET_ROWS[1]))
         super().resizeEvent(event)
+
+    def _fill(
+        self, estimates: Estimates, truth: np.ndarray, labels: Labels | None, pixel_s: float
+    ) -> None:
+        cells = Cells.of(*edges(estimates.time_s, self.profile.cell_s, pixel_s))
+        self.stacks.set(estimates, cells)
+        self.members.set(estimates, cells)
+        self.cells.set_estimates(estimates, cells, misses(estimates, truth, labels))
+        time_s, state = (labels.time_s, labels.state) if labels else np.empty((2, 0), int)
+        self.labels.set(Cells.of(*edges(time_s, self.profile.cell_s, pixel_s), base=1), state)
 
     def _show_unanalysed(self, covered: np.ndarray | None) -> None:
         start, stop = uncovered(covered, *self.belief.view.x_range).T

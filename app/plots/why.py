@@ -1,4 +1,4 @@
-"""Why one observation got its belief: each state's reconstruction, prior and likelihood."""
+"""Why one observation got its belief: each state's reconstruction, and the evidence by term."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from beliefscope.app.formats import moment
+from beliefscope.core.inference.records import terms_of
 from beliefscope.core.inference.tables import Flag
 from beliefscope.core.session.domains import Profile
 from beliefscope.core.session.player.snapshot import Snapshot
@@ -17,8 +18,8 @@ from .shares import Shares
 from .text import Caption, Texts
 from .view import View
 
-LINE = 16  # pixels
-TERMS = ("Prior", "× Likelihood", "= Posterior")
+LINE = 14  # pixels
+LEAST_ACCOUNT = 28
 
 
 class WhyPanel(Panel):
@@ -43,18 +44,17 @@ class WhyPanel(Panel):
             plot.title.place(0, HEADING / 2)
             plot.view.moved.connect(partial(self._move_all, plot.view))
             plot.view.reset.connect(partial(self._move_all, plot.view))
-        terms = self.add_plot(Plot(ground=None, moves=""), row=1)
-        terms.name_rows(TERMS)
-        terms.fix_height(len(TERMS) * LINE)
-        self.shares = Shares(terms, len(profile.states))
+        self._table = self.add_plot(Plot(ground=None, moves=""), row=1)
+        self.terms: list[str] = []
+        self.shares = Shares(self._table, len(profile.states))
 
         self.time = Caption(self.ci, "text", bold=True)
         self.label = Caption(self.ci)
         self.caveat = Caption(self.ci, "warning")
         for line, caption in enumerate((self.time, self.label, self.caveat)):
             caption.place(INDENT, 2 + line * LINE)
-        self.setMinimumHeight(len(TERMS) * LINE + HEADING + 44)
-        self.setToolTip("Likelihoods cover both shape and context, and are scaled to sum to 100%")
+        self._name_rows([])
+        self.setToolTip("Each term of the evidence is a likelihood, scaled to sum to 100%")
         self.setAccessibleName("Why")
 
     def select(self, snapshot: Snapshot, time_s: float) -> bool:
@@ -79,7 +79,14 @@ class WhyPanel(Panel):
         self.time.set(f"At {moment(estimates.time_s[row], self.profile.match_s / 2)}")
         self.label.set(f"Label: {self.profile.states[truth]}" if truth >= 0 else "No label")
 
-        terms = np.array([estimates.prior[row], estimates.likelihood[row], estimates.belief[row]])
+        own = estimates[row : row + 1]
+        evidence = {name: _shares(term[0]) for name, term in terms_of(own.evidence).items()}
+        if own.smoothed:  # what the chain brings back from the observations that follow
+            evidence["what follows"] = _shares(
+                (own.log_belief - own.log_prior - own.log_likelihood)[0]
+            )
+        self._name_rows(list(evidence))
+        terms = np.array([own.prior[0], *evidence.values(), own.belief[0]])
         self.shares.set(np.where(flag, np.nan, terms), np.arange(len(self.accounts)))
 
         drawn = snapshot.reconstructions
@@ -97,6 +104,14 @@ class WhyPanel(Panel):
         """The (D,) observation, and each state's account of it."""
         raise NotImplementedError
 
+    def _name_rows(self, terms: list[str]) -> None:
+        names = ["Prior", *(f"× {term}" for term in terms), "= Posterior"]
+        if names != self.terms:
+            self.terms = names
+            self._table.name_rows(names)
+            self._table.fix_height(len(names) * LINE)
+            self.setMinimumHeight(len(names) * LINE + HEADING + LEAST_ACCOUNT)
+
     def _find(self, snapshot: Snapshot, time_s: float, within_s: float) -> bool:
         distance = np.abs(snapshot.estimates.time_s - time_s)
         if not (distance <= within_s).any():
@@ -111,6 +126,10 @@ class WhyPanel(Panel):
             plot.view.at_home = moved.at_home
             if plot.view is not moved:
                 plot.view.set_range(*moved.viewRange())
+
+
+def _shares(log_likelihood: np.ndarray) -> np.ndarray:
+    return np.exp(log_likelihood - np.logaddexp.reduce(log_likelihood))
 
 
 class PictureWhy(WhyPanel):

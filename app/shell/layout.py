@@ -6,7 +6,7 @@ from typing import NamedTuple
 from PySide6.QtCore import QByteArray, QSettings, Qt
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QWidget
 
-VERSION = 1
+VERSION = 2
 SIDE_WIDTH = 370
 Area, Down, Across = Qt.DockWidgetArea, Qt.Orientation.Vertical, Qt.Orientation.Horizontal
 

@@ -13,11 +13,21 @@ STATE_OF_SYMBOL = {
 }
 
 MATCH_S = 0.15  # ANSI/AAMI EC57: a found beat and a labelled one this close are the same beat
-AF, FLUTTER = "af", "flutter"  # the names of labelled episodes of atrial fibrillation and flutter
+# The hidden rhythms. Labelled episodes go by these names too.
+RHYTHMS = (
+    *("sinus", "af", "flutter", "svt", "vt", "ivr", "vf"),
+    *("av-block", "paced", "noise", "asystole"),
+)
+SINUS, AF, FLUTTER, SVT, VT, IVR, VF, AV_BLOCK, PACED, NOISY, ASYSTOLE = RHYTHMS
+RHYTHM_TITLES = (
+    *("Sinus rhythm", "Atrial fibrillation", "Atrial flutter", "Supraventricular tachycardia"),
+    *("Ventricular tachycardia", "Slow ventricular rhythm", "Ventricular fibrillation or flutter"),
+    *("AV block", "Paced rhythm", "Unreadable signal", "No beats"),
+)
 SHORTEST_AF_S = 30.0
 TACHYCARDIA_BPM = 100
 
-# The signal's condition, which needs no beat to be known.
+# The signal's condition, which needs no beat to be known. The last two follow from the rhythm.
 CONDITIONS = ("", "No signal", "Flat line", "Unreadable signal", "Fibrillation or flutter")
 CLEAR, GAP, FLAT, NOISE, FIBRILLATION = 0, MISSING, 2, 3, 4
 UNREADABLE = (GAP, FLAT, NOISE, FIBRILLATION)

@@ -20,11 +20,16 @@ DETAILS = np.dtype(
         ("timing", "f4", (3,)),  # the context's `prematurity`, `pause` and `against_long`
         ("features", "f4", (FEATURES,)),
         ("outline", "f4", (2 * COSINES,)),  # the QRS in mV, in each of the first two leads
+        ("family", "f4", (2,)),  # the serial numbers of the two shapes that fit it best
+        ("family_probability", "f4", (2,)),  # the rest is that of other shapes, or of a new one
+        ("p_probability", "f4"),  # that a P wave leads it
+        # The bounds of its waves, in seconds after the R peak; NaN where a wave is not seen.
+        *((f"{wave}_{edge}_s", "f4") for wave in ("p", "qrs", "t") for edge in ("onset", "end")),
     ]
 )
 
-# The terms that the rhythm reader, the rhythm chain and the safeguards add to the log likelihood.
-EVIDENCE = np.dtype([(name, "f8", (len(STATES),)) for name in ("network", "rhythm", "rules")])
+# The terms that the reader, the patient's shapes and the rhythm chain add to the log likelihood.
+EVIDENCE = np.dtype([(name, "f8", (len(STATES),)) for name in ("network", "family", "rhythm")])
 
 
 def rhythm_term(af_probability: np.ndarray) -> np.ndarray:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,10 +14,13 @@ from beliefscope.core.io.source import ArraySource, Hints, Source, SourceInfo
 from beliefscope.core.session.domains import Profile
 from beliefscope.core.session.pipeline_domain import PipelineDomain
 
+from .classes import CLEAR, FIBRILLATION, NOISE, NOISY, VF
 from .details import DETAILS, rhythm_term
 from .io.formats import READERS, TEXT, open_file
 from .io.recording import SomeLeads
 from .profile import PROFILE
+from .rhythm.episodes import DANGER, KINDS, episodes_of, write_episodes
+from .tracks import PWaves, Rhythms, rhythms_in
 
 if TYPE_CHECKING:
     import torch
@@ -31,6 +34,8 @@ if TYPE_CHECKING:
     from beliefscope.core.session.document import Document
     from beliefscope.core.session.domains import FrontEnd, ModelFacts
     from beliefscope.core.session.player.player import Player
+    from beliefscope.core.session.run import Run
+    from beliefscope.core.tracks import Table
 
 LONGEST_SIMULATION_S = 14 * 86400
 REVIEW_FROM_S = 3600  # a recording this long opens for review
@@ -43,6 +48,8 @@ class Ecg(PipelineDomain):
     demos = MappingProxyType({"demo:ecg": "Simulated ECG", "demo:holter": "Real Holter excerpt"})
     datasets = ("mitdb", "svdb", "nstdb")
     details = DETAILS
+    tracks = MappingProxyType({**PipelineDomain.tracks, "rhythm": Rhythms, "p_waves": PWaves})
+    other_tables = MappingProxyType({"events": write_episodes})
     training_options = ("model",)
 
     def claims(self, address: str) -> bool:
@@ -94,16 +101,41 @@ class Ecg(PipelineDomain):
         device: torch.device,
         known_times: np.ndarray | None,
     ) -> FrontEnd:
-        from .beats.frontend import EcgFrontEnd, Networks
+        from .frontend import EcgFrontEnd
+        from .networks import Networks
 
         (leads,) = info.frame_shape or (1,)
         return EcgFrontEnd(info.rate_hz, Networks.of(model), start, known_times, leads, device)
 
-    def with_hindsight(self, model: Model, estimates: Estimates) -> Estimates:
-        from .beats.frontend import Networks
-        from .beats.verdicts import with_hindsight
+    def with_hindsight(
+        self, model: Model, estimates: Estimates, tracks: Mapping[str, Table]
+    ) -> tuple[Estimates, Mapping[str, Table]]:
+        from .evidence import with_hindsight
+        from .networks import Networks
+        from .rhythm.chain import smooth_rhythm
 
-        return with_hindsight(Networks.of(model).reader, estimates)
+        rhythms = smooth_rhythm(rhythms_in(tracks))
+        if len(estimates):
+            estimates = with_hindsight(Networks.of(model).reader, rhythms, estimates)
+        return estimates, {**tracks, "rhythm": rhythms}
+
+    def condition_in(self, tracks: Mapping[str, Table]) -> int:
+        latest = rhythms_in(tracks)[-1:]
+        if latest.probability(VF).sum() > DANGER[VF]:
+            return FIBRILLATION
+        return NOISE if latest.probability(NOISY).sum() > 0.5 else CLEAR
+
+    def summarise(self, run: Run, source: Source, model: Model) -> dict[str, Any]:
+        facts = super().summarise(run, source, model)
+        episodes = episodes_of(run)
+        listed = []
+        for kind in KINDS:
+            lengths_s = np.diff(episodes.of(kind).spans)
+            facts[f"{kind}_s"] = float(lengths_s.sum())
+            if len(lengths_s):
+                listed.append(f"{kind} {len(lengths_s):,} ({lengths_s.sum():,.0f} s)")
+        facts["notes"].append(f"episodes: {', '.join(listed) or 'none'}")
+        return facts
 
     def terms_from(self, details: np.ndarray) -> dict[str, np.ndarray]:
         return {"rhythm": rhythm_term(details["af_probability"])}
@@ -111,7 +143,7 @@ class Ecg(PipelineDomain):
     def to_signal(
         self, observations: Observations, values: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        from .beats.frontend import to_signal
+        from .frontend import to_signal
 
         return to_signal(observations, values)
 

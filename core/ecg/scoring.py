@@ -7,8 +7,8 @@ from beliefscope.core.inference.tables import Estimates
 from beliefscope.core.labels import Labels
 from beliefscope.core.spans import within
 
-from .classes import AF, FLUTTER, MATCH_S, STATES, F, Q, S, V
-from .rhythm.chain import find_af
+from .classes import AF, FLUTTER, MATCH_S, SHORTEST_AF_S, STATES, F, Q, S, V
+from .rhythm.episodes import Episodes
 
 LEARNING_S = 300.0  # the first five minutes are not scored
 FORGIVEN = {V: [F, Q], S: [Q]}  # true classes that do not count against an estimate's precision
@@ -36,9 +36,10 @@ def scores(tally: Tally) -> dict[str, float]:
     return tally.summary() | row
 
 
-def af_seconds(estimates: Estimates, labels: Labels) -> np.ndarray:
+def af_seconds(episodes: Episodes, labels: Labels) -> np.ndarray:
     """[found and labelled, labelled, found, found in labelled atrial flutter], by the second."""
-    spans = find_af(estimates.time_s, estimates.details["af_probability"])
+    spans = episodes.of(AF).spans
+    spans = spans[spans[:, 1] - spans[:, 0] >= SHORTEST_AF_S]
     time_s = np.arange(LEARNING_S, labels.time_s[-1])
     found, true = within(spans, time_s), labels.during(AF, time_s)
     return np.sum([found & true, true, found, found & labels.during(FLUTTER, time_s)], axis=1)

@@ -11,6 +11,7 @@ from beliefscope.core.ecg.classes import S, V
 from beliefscope.core.ecg.io.datasets import DS2, PACED_TEST, record_paths
 from beliefscope.core.ecg.io.formats import open_file
 from beliefscope.core.ecg.review.review import Review
+from beliefscope.core.ecg.rhythm.episodes import episodes_of
 from beliefscope.core.ecg.simulate.stress import with_noise
 from beliefscope.core.inference.metrics import Tally, row_head, share
 from beliefscope.core.inference.models.model import Model
@@ -50,7 +51,7 @@ class Trial:
         af = {}
         for name, run, labels in self._runs(DS2 + PACED_TEST):
             tallies[name] = scoring.tally(run.estimates, labels)
-            af[name] = scoring.af_seconds(run.estimates, labels)
+            af[name] = scoring.af_seconds(episodes_of(run), labels)
         return [
             self._head(name)
             | scoring.scores(

@@ -7,6 +7,7 @@ import numpy as np
 from beliefscope.core.errors import BeliefscopeError
 from beliefscope.core.inference.records import NO_CONTEXT, as_records, no_terms
 from beliefscope.core.inference.tables import Conditions, Flag, Observations
+from beliefscope.core.session.domains import FrontEnd
 
 WINDOWS = np.array([2, 8, 32, 128, 512])  # pictures over which the noise may be averaged
 AGREEMENT = 3.5  # standard errors within which a longer window must match every shorter one
@@ -27,7 +28,7 @@ class Darkness(NamedTuple):
         return cls(pixels, _moments(pictures[:, pixels]).mean(axis=0))
 
 
-class ImageFrontEnd:
+class ImageFrontEnd(FrontEnd):
     def __init__(self, darkness: Darkness, values: int, rate_hz: float, start: int = 0) -> None:
         self._darkness = darkness
         self._values = values
@@ -35,11 +36,15 @@ class ImageFrontEnd:
         self._next = start
         self._history = np.empty((0, 2))
         self._broken = True
-        self.conditions = Conditions.empty()
+        self._conditions = Conditions.empty()
 
     @property
     def latest_s(self) -> float:
         return self._next / self._rate_hz
+
+    @property
+    def conditions(self) -> Conditions:
+        return self._conditions
 
     def feed(self, samples: np.ndarray) -> Observations:
         if samples.size != len(samples) * self._values:

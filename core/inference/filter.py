@@ -88,8 +88,7 @@ class Filter:
                 observations, others, restart, flagged
             )
         front_end = terms_of(observations.evidence)
-        if not self.method.uses_front_end_evidence:
-            front_end = dict.fromkeys(front_end, np.zeros_like(shape))
+        front_end = {name: term * self.method.heeds(name) for name, term in front_end.items()}
         evidence = stack_terms({"shape": shape, "context": context, **front_end})
         evidence[flagged] = 0
 

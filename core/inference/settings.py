@@ -26,21 +26,34 @@ class Method(NamedTuple):
     particles: int = 4  # by default: draws per state, or Langevin chains
     baseline: bool = False  # whether it is there only to be compared with the filter
     calibration_row: int | None = None  # of a model's table of temperatures and biases
-    uses_front_end_evidence: bool = True
+    front_end_terms: tuple[str, ...] | None = None  # those that it adds in; None is all
     in_paper: bool = True
+
+    def heeds(self, term: str) -> bool:
+        return self.front_end_terms is None or term in self.front_end_terms
+
+
+DISCRIMINATIVE = "network", "rhythm"  # the terms that owe nothing to a generative model
 
 
 METHODS = {
     "gbf": Method("the filter, summing exactly over the states", Update.IMPORTANCE, markov=True),
     "gbf-langevin": Method("the paper's Algorithm 1", Update.LANGEVIN, markov=True, particles=32),
     "cvae": Method("gbf without the Markov prior", Update.IMPORTANCE),
-    "nn": Method("a plain network", Update.NETWORK, baseline=True, calibration_row=0),
+    "nn": Method(
+        "a plain network",
+        Update.NETWORK,
+        baseline=True,
+        calibration_row=0,
+        front_end_terms=DISCRIMINATIVE,
+    ),
     "hmmnn": Method(
         "the plain network in a hidden Markov model",
         Update.NETWORK,
         markov=True,
         baseline=True,
         calibration_row=1,
+        front_end_terms=DISCRIMINATIVE,
     ),
     "scale": Method(
         "the CVAE's ELBO as each state's energy", Update.ELBO, baseline=True, calibration_row=2
@@ -62,7 +75,7 @@ METHODS = {
         "the plain network on its own, trained on clean signal only",
         Update.CLEAN_NETWORK,
         baseline=True,
-        uses_front_end_evidence=False,
+        front_end_terms=(),
         in_paper=False,
     ),
 }

@@ -23,7 +23,8 @@ from .source import SourceInfo
 FORMAT = 2
 MARK = "beliefscope_run"  # the attribute that holds the format's version
 COMMITTED = "capture/committed"
-COUNTS = ("length", "estimates", "conditions", "events", "gaps", "files")  # in `committed`
+# In `committed`. Those of any other tracks follow, as the attribute `capture/tracks` names them.
+COUNTS = ("length", "estimates", "conditions", "events", "gaps", "files")
 EVENT = np.dtype([("time_s", "<f8"), ("stop_s", "<f8"), ("kind", "S16"), ("text", "S240")])
 FILE = np.dtype([("name", "S255"), ("first", "<i8"), ("frames", "<i8")])
 DAMAGE = (OSError, LookupError, RuntimeError, TypeError, ValueError, AttributeError)
@@ -45,7 +46,8 @@ class RunFile:
             raise BeliefscopeError(f"{path} is from a later Beliefscope. Upgrade to open it.")
         self.counts: dict[str, int] = {}
         if "capture" in file:
-            self.counts = dict(zip(COUNTS, self.array(COMMITTED).tolist(), strict=True))
+            names = *COUNTS, *file["capture"].attrs.get("tracks", "").split()
+            self.counts = dict(zip(names, self.array(COMMITTED).tolist(), strict=True))
         self.description: dict[str, Any] = json.loads(file.attrs["description"])
         self.source_fingerprint: str = self.description.pop("source_fingerprint")
         self.source = self._source_info(self.description.pop("source"))
@@ -139,6 +141,13 @@ def write_facts(file: h5py.File, track: str, table: Table) -> h5py.Group:
         if field.name not in table.columns():
             group.attrs[field.name] = getattr(table, field.name)
     return group
+
+
+def name_counts(capture: h5py.Group, tracks: Mapping[str, Table]) -> tuple[str, ...]:
+    """What each number in `committed` counts."""
+    others = [name for name in tracks if name not in COUNTS]
+    capture.attrs["tracks"] = " ".join(others)
+    return *COUNTS, *others
 
 
 def event_rows(events: Sequence[Event]) -> np.ndarray:

@@ -1,12 +1,14 @@
 """The melt pool's live alarm, by the same rule as its indications."""
 
 from collections.abc import Mapping, Sequence
+from typing import cast
 
 import numpy as np
 
-from beliefscope.core.inference.tables import Conditions, Estimates, Flag
+from beliefscope.core.inference.tables import Estimates, Flag
 from beliefscope.core.session.alarms import EventLog
 from beliefscope.core.session.domains import Profile
+from beliefscope.core.tracks import Table
 
 from .build.indications import AlarmRule, BuildLog, find_indications
 
@@ -19,12 +21,12 @@ class PoolAlarms:
 
     def update(
         self,
-        estimates: Estimates,
-        conditions: Conditions,
+        tracks: Mapping[str, Table],
         latest_s: float,
         now_s: float,
         limits: Mapping[str, float],
     ) -> Sequence[float]:
+        estimates = cast(Estimates, tracks["estimates"])
         if not len(estimates):
             return ()
         rule = AlarmRule.of(limits)

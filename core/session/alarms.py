@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from beliefscope.core.errors import BeliefscopeError
-from beliefscope.core.inference.tables import Conditions, Estimates
 from beliefscope.core.io.events import Event
+from beliefscope.core.tracks import Table
 
 from .domains import Limit
 
@@ -76,10 +76,9 @@ class AlarmDetector(Protocol):
 
     def update(
         self,
-        estimates: Estimates,
-        conditions: Conditions,
+        tracks: Mapping[str, Table],
         latest_s: float,
         now_s: float,
         limits: Mapping[str, float],
     ) -> Sequence[float]:
-        """Take what is new by `now_s`. Returns the moments whose samples are worth keeping."""
+        """Take the rows that are new by `now_s`. Returns the moments worth keeping samples of."""

@@ -72,7 +72,7 @@ def analyze(
                 on_partial(replace(so_far, source=replace(info, samples=stop)))
     estimates = Estimates.join([*parts, pipeline.finish()])
     del parts
-    if not len(estimates):
+    if not any(map(len, [estimates, *pipeline.tracks.values()])):
         raise BeliefscopeError(
             f"{info.address} holds no {pipeline.domain.title} in {info.channel}. "
             f"No {profile.noun}s were found: it is flat, missing, noise, or another kind of signal."
@@ -103,7 +103,7 @@ def describe_run(source: Source, pipeline: Pipeline, estimates: Estimates) -> Ru
         missing_s=float(np.diff(conditions.spans([MISSING], source.info.duration_s)).sum()),
         caveat=pipeline.profile.caveat,
         position=position_at(source, estimates.time_s),
-        tracks={"estimates": estimates, "conditions": conditions},
+        tracks={"estimates": estimates, "conditions": conditions, **pipeline.tracks},
         model_file=model_file(model),
         diary=list(source.diary),
         truth=np.full(len(estimates), -1),

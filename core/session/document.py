@@ -31,7 +31,7 @@ from beliefscope.core.tracks import Table, Track
 from .acknowledgements import ALARMS, Acknowledgements
 from .captured import CapturedSource
 from .domains import any_domain
-from .models import find_model, unpacked
+from .models import ONCE_SHIPPED, find_model, unpacked
 from .originals import candidates, is_original
 from .run import Run
 
@@ -235,7 +235,7 @@ class Document:
         folders = [ASSETS, *([self.path.parent] if self.path else [])]
         files = [path for folder in folders for path in folder.glob("*.safetensors")]
         found = find_model(run.model_fingerprint, [*filter(None, [self._chosen]), *files])
-        return self._load(found) if found else None
+        return self._load(found) if found or run.model_fingerprint in ONCE_SHIPPED else None
 
     def _find_journals(self) -> Iterator[float]:
         if may_have_journal(sketch(self.source)):

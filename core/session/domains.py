@@ -7,9 +7,10 @@ from __future__ import annotations
 
 import importlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TextIO
 
 from beliefscope.core.errors import BeliefscopeError
@@ -41,23 +42,32 @@ if TYPE_CHECKING:
 DOMAINS = {"structure": "structures", "ecg": "ecg", "meltpool": "meltpool", "images": "images"}
 
 
-class FrontEnd(Protocol):
+class FrontEnd(ABC):
     """Turns chunks of samples into observations, causally."""
 
     @property
+    @abstractmethod
     def latest_s(self) -> float:
         """When it last saw something to observe, passed on yet or not."""
 
     @property
+    @abstractmethod
     def conditions(self) -> Conditions:
         """How the signal has been so far, whether or not there was anything to observe."""
 
+    @abstractmethod
     def feed(self, samples: np.ndarray) -> Observations: ...
 
+    @abstractmethod
     def skip(self, count: int) -> Observations:
         """This many samples are missing."""
 
+    @abstractmethod
     def finish(self) -> Observations: ...
+
+    def take_tracks(self) -> dict[str, Table]:
+        """The rows of its other tracks that it has made since it was last asked."""
+        return {}
 
 
 class Limit(NamedTuple):
@@ -118,6 +128,8 @@ class Domain(ABC):
     suffixes: tuple[str, ...] = ()  # of its recordings' files
     datasets: tuple[str, ...] = ()  # that it can fetch
     training_options: tuple[str, ...] = ()  # which of model, method and study `train` heeds
+    # What writes each `<stem>.<name>.csv`, by its name.
+    other_tables: Mapping[str, Callable[[Run, TextIO], None]] = MappingProxyType({})
     labels_in_journal = False  # whether the user's edits are labels of the source
 
     @abstractmethod
@@ -215,9 +227,15 @@ class StateDomain(Domain):
         """The source's labels: one for each observation, in the model's states."""
         return source.labels
 
-    def with_hindsight(self, model: Model, estimates: Estimates) -> Estimates:
-        """Revise a whole recording's likelihoods and flags, and in place its large `details`."""
-        return estimates
+    def with_hindsight(
+        self, model: Model, estimates: Estimates, tracks: Mapping[str, Table]
+    ) -> tuple[Estimates, Mapping[str, Table]]:
+        """Revise a whole recording's likelihoods, flags and other tracks; `details` in place."""
+        return estimates, tracks
+
+    def condition_in(self, tracks: Mapping[str, Table]) -> int:
+        """The signal's condition by the latest rows of the other tracks, where they tell of one."""
+        return 0
 
     def terms_from(self, details: np.ndarray) -> dict[str, np.ndarray]:
         """The (T, K) terms of the evidence that follow from the details alone."""

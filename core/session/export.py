@@ -1,8 +1,9 @@
-"""Saving a run as its pair of files, without ever replacing anything else."""
+"""Saving a run as its tables and its run file, without ever replacing anything else."""
 
 import csv
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TextIO
@@ -22,6 +23,7 @@ from .run import Run
 from .runfiles import write_run
 
 HEADER = ("time_s", "state", "set", "flag", "truth")
+EVENTS_HEADER = b"start_s,stop_s,kind,probability"
 ROWS_AT_ONCE = 2**15
 
 
@@ -33,24 +35,36 @@ def claim_outputs(source: Source, folder: Path, stem: str, address: str) -> tupl
         raise BeliefscopeError(f"The result would replace {address}. Choose another folder.")
     if run_file.exists() and not _is_result_for(source, run_file):
         raise _in_the_way(run_file)
-    if table.exists() and not (run_file.exists() and is_estimates_table(table)):
-        raise _in_the_way(table)
+    for path in (table, *other_tables(source.info.kind, table)):
+        if path.exists() and not (run_file.exists() and is_estimates_table(path)):
+            raise _in_the_way(path)
     return table, run_file
 
 
+def other_tables(kind: str, table: Path) -> dict[Path, Callable[[Run, TextIO], None]]:
+    """Those that lie beside that one, each with what writes it."""
+    writers = any_domain(kind).other_tables
+    return {table.with_suffix(f".{name}.csv"): write for name, write in writers.items()}
+
+
 def is_estimates_table(path: Path) -> bool:
-    return starts_with(path, (",".join(HEADER).encode(), b"time_s,flag,"))
+    return starts_with(path, (",".join(HEADER).encode(), b"time_s,flag,", EVENTS_HEADER))
 
 
 def export(run: Run, table: Path, run_file: Path, note: Mapping[str, Any] | None = None) -> None:
     """However it is stopped, a table is never left beside another's run."""
-    with replacing(table) as text_draft, replacing(run_file) as draft:
-        with new_hdf5(draft) as file:
+    kind = run.source.kind
+    writers = {table: any_domain(kind).write_table, **other_tables(kind, table)}
+    with ExitStack() as drafts:  # which take their places in the reverse order
+        for path, write in writers.items():
+            draft = drafts.enter_context(replacing(path))
+            with draft.open("w", newline="", encoding="utf-8") as text:
+                write(run, text)
+        with new_hdf5(drafts.enter_context(replacing(run_file))) as file:
             write_run(file, replace(run, journal_name=""))
             file.attrs["note"] = json.dumps(note or {})
-        with text_draft.open("w", newline="", encoding="utf-8") as text:
-            any_domain(run.source.kind).write_table(run, text)
-        table.unlink(missing_ok=True)
+        for path in writers:
+            path.unlink(missing_ok=True)
 
 
 def write_beliefs(run: Run, file: TextIO) -> None:

@@ -49,7 +49,7 @@ def belief_facts(run: Run, profile: Profile) -> dict[str, Any]:
             f"stretches without {profile.noun}s: {silences:,}; "
             f"the longest is {waits.max():.1f} s, from {start_s:,.0f} s on"
         )
-    if run.labels:
+    if run.labels and len(run.labels.state):
         tally = Tally.of(estimates, run.labels, profile.match_s)
         row |= {name: getattr(tally, name) for name in ("accuracy", "coverage", "set_size")}
         notes.append(

@@ -28,7 +28,11 @@ def track(stored: RunFile, columns: dict[str, Any]) -> dict[str, Any]:
     if "details" not in columns:
         return columns
     domain = get_domain(stored.source.kind)
-    details = unstructured_to_structured(columns["details"], domain.details)
+    # Its columns are the first of today's. The others are not known.
+    stored_details = columns["details"]
+    lacking = domain.details.itemsize // 4 - stored_details.shape[1]
+    widened = np.pad(stored_details, ((0, 0), (0, lacking)), constant_values=np.nan)
+    details = unstructured_to_structured(widened, domain.details)
     known = domain.terms_from(details)
     combined = columns["log_likelihood"] - sum(known.values())
     evidence = stack_terms({"combined": combined, **known}, np.float64)

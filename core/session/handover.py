@@ -11,7 +11,7 @@ import numpy as np
 from beliefscope.core.errors import BeliefscopeError
 from beliefscope.core.files import replacing
 from beliefscope.core.io.hdf5 import new_hdf5
-from beliefscope.core.io.runfile import FILE, event_rows
+from beliefscope.core.io.runfile import FILE, event_rows, name_counts
 from beliefscope.core.io.source import Source
 from beliefscope.core.progress import Progress, silent
 
@@ -98,5 +98,6 @@ def _write_tables(file: h5py.File, run: Run, gaps: list[tuple[int, int]]) -> Non
     capture["gaps"] = np.array(gaps, np.int64).reshape(-1, 2)
     capture["events"] = event_rows(run.events)
     capture["files"] = np.empty(0, FILE)
-    rows = len(run.estimates), len(run.tracks.get("conditions", ()))
-    capture["committed"] = [run.source.samples, *rows, len(run.events), len(gaps), 0]
+    counts = {name: len(table) for name, table in run.tracks.items()}
+    counts |= {"length": run.source.samples, "events": len(run.events), "gaps": len(gaps)}
+    capture["committed"] = [counts.get(name, 0) for name in name_counts(capture, run.tracks)]

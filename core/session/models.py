@@ -9,6 +9,9 @@ from beliefscope.core.errors import BeliefscopeError
 from beliefscope.core.inference.models.file import Saveable, fingerprint_of_model
 from beliefscope.core.paths import ASSETS
 
+# Earlier releases' own models. Where a run of one needs a model, it gets today's.
+ONCE_SHIPPED = ("11e50fe262a49e66",)
+
 
 def model_file(model: Saveable) -> bytes:
     """What a run has to keep of its model, which is nothing if it is shipped."""

@@ -13,6 +13,7 @@ from beliefscope.core.inference.smoothing import smooth
 from beliefscope.core.inference.tables import Estimates, Observations
 from beliefscope.core.io.noise import Noise
 from beliefscope.core.io.source import Source, SourceInfo
+from beliefscope.core.tracks import Table
 
 from .domains import get_domain
 
@@ -49,6 +50,17 @@ class Pipeline:
             self.filter.model, self._info, start, self.filter.device, self._known_times
         )
         self.fed = start
+        self._tracks: Mapping[str, Table] = self.front_end.take_tracks()
+
+    @property
+    def tracks(self) -> Mapping[str, Table]:
+        """Those beside the estimates, such as an ECG's `rhythm`. `smooth` revises them."""
+        new = self.front_end.take_tracks()
+        if any(map(len, new.values())):
+            self._tracks = {
+                name: rows.join([self._tracks[name], rows]) for name, rows in new.items()
+            }
+        return self._tracks
 
     def add_noise(self, samples: np.ndarray) -> np.ndarray:
         """The next chunk, with its noise."""
@@ -91,10 +103,11 @@ class Pipeline:
 
         To `spend` the given ones saves memory, and leaves their `details` changed.
         """
-        if estimates.smoothed or not len(estimates):
-            return replace(estimates, smoothed=True)
+        if estimates.smoothed:
+            return estimates
         own = estimates if spend else replace(estimates, details=estimates.details.copy())
-        revised = self.domain.with_hindsight(self.filter.model, own)
-        if not self.filter.method.uses_front_end_evidence:
-            revised = revised.with_terms(**terms_of(estimates.evidence))
+        revised, self._tracks = self.domain.with_hindsight(self.filter.model, own, self.tracks)
+        terms = terms_of(estimates.evidence)
+        if unheeded := {name: terms[name] for name in terms if not self.filter.method.heeds(name)}:
+            revised = revised.with_terms(**unheeded)
         return smooth(self.filter.chain, revised)

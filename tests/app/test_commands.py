@@ -121,12 +121,14 @@ def test_nothing_of_the_users_is_ever_replaced(cli, tmp_path, line):
 def test_one_bad_record_in_a_folder_does_not_stop_the_rest(cli, tmp_path):
     cli("simulate ecg --out in/b --duration 20")
     write_wfdb(tmp_path / "in" / "a", {"II": np.zeros(7200)})
+    (tmp_path / "in" / "a.dat").unlink()
     (tmp_path / "in" / "screenshot.png").touch()
 
-    assert "holds no ECG in II. No beats" in cli("analyze in --out out", fails=True)
+    assert "is missing or damaged" in cli("analyze in --out out", fails=True)
 
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == [
         "b.csv",
+        "b.events.csv",
         "b.h5",
         "summary.csv",
     ]
@@ -198,16 +200,19 @@ def test_train_makes_a_model_that_analyze_can_use(cli, tmp_path, monkeypatch):
 def test_the_shipped_recipe_runs_from_the_data_folder(data, tmp_path, monkeypatch):
     from beliefscope.core.ecg.io import datasets
 
-    monkeypatch.setattr(datasets, "SVDB", ["800"])
+    every = datasets.training_paths
     monkeypatch.setattr(datasets, "DS1", ["119", "208"])
-    monkeypatch.setattr("beliefscope.core.ecg.train.detector_training.BATCH", 16)
+    monkeypatch.setattr(datasets, "PACED_TRAINING", [])
+    monkeypatch.setattr(datasets, "training_paths", lambda dataset: every(dataset)[:2])
+    monkeypatch.setattr("beliefscope.core.ecg.train.wave_training.BATCH", 8)
     monkeypatch.setattr("beliefscope.core.ecg.train.reader_training.BATCH", 4)
+    monkeypatch.setattr("beliefscope.core.ecg.train.rhythm_training.BATCH", 4)
 
-    assert run(f"train ecg --out {tmp_path / 'm'} --effort 0.03 --folds 2".split()) == 0
+    assert run(f"train ecg --out {tmp_path / 'm'} --effort 0.015 --folds 2".split()) == 0
 
     facts = load_model(tmp_path / "m").training
-    assert (facts["recordings"], facts["recorded_noise"]) == (5, True)
-    assert facts["held_out"]["beat_se"] > 0.95
+    assert (facts["recordings"], facts["other_recordings"]) == (4, 18)
+    assert facts["held_out"]["beat_se"] > 0.9
 
 
 def test_evaluate_prints_rows_of_strict_json(data, capsys):

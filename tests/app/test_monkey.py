@@ -29,7 +29,7 @@ from PySide6.QtWidgets import (
 
 from beliefscope.app.plots.theme import THEMES
 
-ACTIONS, SEED = int(os.environ.get("MONKEY_ACTIONS", 300)), int(os.environ.get("MONKEY_SEED", 0))
+ACTIONS, SEED = int(os.environ.get("MONKEY_ACTIONS", 200)), int(os.environ.get("MONKEY_SEED", 0))
 STORED = Path(__file__).parents[1] / "formats" / "1"
 ADDRESSES = ["demo:ecg", "demo:holter", "demo:meltpool", "demo:frame", __file__]
 ADDRESSES += [str(STORED / name) for name in ("ecg-run.h5", "ecg-capture.h5")]

@@ -82,7 +82,9 @@ def test_stored_estimates_are_drawn_before_any_reconstruction(monitor, missing):
     monitor.window().grab()
 
     assert monitor.why.caveat.text() == "Nothing to draw yet"
-    assert len(monitor.why.shares.figures.texts) == 3 * len(whole.estimates.states)
+    terms = [f"× {name}" for name in whole.estimates.evidence.dtype.names]
+    assert monitor.why.terms == ["Prior", *terms, "= Posterior"]
+    assert len(monitor.why.shares.figures.texts) == (2 + len(terms)) * len(whole.estimates.states)
     if monitor.info.kind == "ecg":
         assert views.trace.signal.isVisible()
         assert not any(curve.isVisible() for curve in views.trace.accounts)

@@ -8,23 +8,23 @@ import sleepecg
 from wfdb.processing import xqrs_detect
 
 from beliefscope.core import load_model, open_source
-from beliefscope.core.ecg.beats.detector import BeatFinder
-from beliefscope.core.ecg.beats.frontend import Networks
+from beliefscope.core.ecg.beats.cutter import BeatCutter
 from beliefscope.core.ecg.classes import MATCH_S, V
 from beliefscope.core.ecg.io.datasets import DS2, record_paths
-from beliefscope.core.ecg.resampling import RATE_HZ, resample
+from beliefscope.core.ecg.networks import Networks
+from beliefscope.core.ecg.resampling import RATE_HZ
 from beliefscope.core.ecg.scoring import LEARNING_S
-from beliefscope.core.inference.gpu import CPU
 from beliefscope.core.inference.matching import match
 from tests.support import whole
 
-NETWORK = Networks.of(load_model()).detector
+NETWORK = Networks.of(load_model()).waves
 
 
 def ours(samples):
-    edges = (BeatFinder.before, BeatFinder.after)
-    signal = np.pad(resample(samples.T, 360), ((0, 0), edges), constant_values=np.nan)
-    return BeatFinder(NETWORK, 0, CPU).find(signal, -BeatFinder.before)[0][:, 0] / RATE_HZ
+    """It also cuts each beat out and describes it."""
+    cutter = BeatCutter(360, NETWORK)
+    cuts = cutter.feed(samples), cutter.finish()
+    return np.concatenate([cut.beats.fits["sample"] for cut in cuts]) / RATE_HZ
 
 
 DETECTORS = {

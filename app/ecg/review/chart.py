@@ -5,7 +5,7 @@ from PySide6.QtCore import QLineF, QRectF
 from PySide6.QtGui import QPainter, QPen
 
 from beliefscope.app.plots.theme import Ink, Theme, colour, state_colour
-from beliefscope.core.ecg.classes import AF, S, V
+from beliefscope.core.ecg.classes import AF, AV_BLOCK, FLUTTER, VF, VT, S, V
 from beliefscope.core.ecg.review.trends import Bins, Trends
 
 from .printing import CENTRE, RIGHT, fill, stroke, write
@@ -15,8 +15,8 @@ LANES = ("V", "S", "AF, pause", "Doubt", "Artefact")
 AF_COLOUR = "#9d93e8"
 # The kinds of event that are marked, with their lane and ink. Lane -1 is the top of the rate.
 MARKS = (
-    ((AF,), 2, AF_COLOUR),
-    (("pause", "vf"), 2, "error"),
+    ((AF, FLUTTER), 2, AF_COLOUR),
+    (("pause", VF, VT, AV_BLOCK), 2, "error"),
     (("unread",), 4, "muted"),
     (("diary",), -1, "warning"),
 )

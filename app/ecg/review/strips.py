@@ -20,7 +20,7 @@ LABELS = 32  # the height kept for the labels
 PULSE_MM = 10  # the width kept for the calibration pulse
 PULSE = ((1, 0), (2.5, 0), (2.5, 1), (7.5, 1), (7.5, 0), (9, 0))  # its corners, in mm and mV
 DOTS = 8  # that a printer has to a unit
-GAINS = (20, 10, 5, 2.5, 1.25)  # mm/mV
+GAINS = (10, 5, 2.5, 1.25)  # mm/mV
 LETTERS = (*STATES, "X")
 DOUBTFUL = 0.2  # the probability that a label is wrong
 
@@ -107,6 +107,6 @@ def _middle_mv(lead: np.ndarray, reach_mv: float) -> float:
 
 
 def fitting_gain(stretch: Stretch, row_mm: float) -> float:
-    """The standard 10 mm/mV, unless the beats would overlap or be tiny."""
+    """The standard 10 mm/mV, unless the beats would overlap."""
     swing = stretch.swing
-    return next((g for g in GAINS[int(swing > 0.5) :] if swing * g <= 1.1 * row_mm), GAINS[-1])
+    return next((g for g in GAINS if swing * g <= 1.1 * row_mm), GAINS[-1])

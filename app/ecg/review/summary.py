@@ -9,7 +9,7 @@ import numpy as np
 
 from beliefscope.app.formats import counted, percent
 from beliefscope.core.ecg.classes import AF, TACHYCARDIA_BPM, F, Q, S, V
-from beliefscope.core.ecg.review.events import KINDS, TITLES, Events
+from beliefscope.core.ecg.review.events import BY_RHYTHM, KINDS, TITLES, Events
 
 from .wallclock import WallClock, length
 
@@ -42,6 +42,11 @@ def sections(findings: Findings, wall: WallClock) -> dict[str, Rows]:
     def share(seconds: float) -> str:
         return f"{length(seconds)} ({percent(min(seconds / duration_s, 1))})"
 
+    others = [
+        (TITLES[kind], f"{counted(len(own), 'episode')}, {length(own.length_s.sum())}")
+        for kind in BY_RHYTHM
+        if len(own := events.of(kind))
+    ]
     return {
         "Recording": [
             ("Recorded", length(duration_s)),
@@ -82,6 +87,7 @@ def sections(findings: Findings, wall: WallClock) -> dict[str, Rows]:
             *[("In all", share(af.length_s.sum()))] * bool(len(af)),
             *longest(af),
         ],
+        **({"Other rhythms": others} if others else {}),
         "Heart rate variability": [
             ("SDNN; SDANN", f"{_number(hrv.sdnn)}; {_number(hrv.sdann)} ms"),
             ("RMSSD; pNN50", f"{_number(hrv.rmssd)} ms; {percent(hrv.pnn50)}"),

@@ -16,6 +16,8 @@ from .windows import LENGTH, SLIDE, difference, vertex, width
 
 FAMILIES = 8
 SHAPE_MEMORY, SHARE_MEMORY, VOTE_MEMORY = 12, 48, 32  # in beats
+UNCONDUCTED_VOTE = 0.02  # of a broader beat with no P wave, so that an escape rhythm stays strange
+MARGIN = 0.15  # by which one shape is plainly broader than another
 FAST_S = 60 / TACHYCARDIA_BPM
 
 
@@ -75,7 +77,12 @@ def found_family(families: Families, normal: int) -> int:
 
 @jit
 def admit(
-    families: Families, family: int, normal: int, window: np.ndarray, intervals: tuple[float, ...]
+    families: Families,
+    family: int,
+    normal: int,
+    window: np.ndarray,
+    intervals: tuple[float, ...],
+    p_chance: float,
 ) -> None:
     """Add a beat, given the log intervals (before last, before it, after it)."""
     previous, before, after = intervals
@@ -91,10 +98,16 @@ def admit(
 
     duration = width(families.shape[family])
     vote = min(max(2 + earliness / 0.1, 0.001), 1.0)
-    narrower = duration < width(families.shape[normal]) - 0.15
+    broader = duration - width(families.shape[normal])
     faster = before < min(np.log(FAST_S), families.timing[normal, 0] - 0.1)
-    if family != normal and faster and not narrower:
-        vote = 0.0
+    conducted = (
+        p_chance > 0.5 and broader < MARGIN
+    )  # a broad beat's own onset can pass for a P wave
+    if family != normal and faster and broader > -MARGIN:
+        vote = 0.1 * vote if conducted else 0.0
+    elif family != normal and broader > 0 and not conducted:
+        vote *= UNCONDUCTED_VOTE
+
     for other in range(FAMILIES):
         families.share[other] *= 1 - 1 / SHARE_MEMORY
         families.votes[other] *= 1 - vote / VOTE_MEMORY

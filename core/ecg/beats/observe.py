@@ -7,7 +7,6 @@ from numpy.typing import DTypeLike
 
 from beliefscope.core.ecg.resampling import RATE_HZ
 from beliefscope.core.inference.records import as_matrix
-from beliefscope.core.inference.tables import Flag
 from beliefscope.core.jit import jit
 
 from . import context as ctx
@@ -19,13 +18,12 @@ LONGEST_INTERVAL = 3.0 * RATE_HZ  # after a longer silence the belief starts afr
 SMALLEST_MV, LARGEST_MV = 0.05, 20.0  # of a QRS complex, from peak to peak
 DEAD_MV = 0.005  # a lead that moves less than this during a beat is not connected
 SPREAD_FLOOR = 0.004  # of the normal beat's height: about one step of a Holter's converter
-NOISIEST = 0.3  # noise beyond this share of the normal beat's height is artefact
+NOISIEST = 0.3  # noise beyond this share of the normal beat's height is suspect
 LEAST_ALIKE = 0.3  # as is a stretch whose beats typically differ this much from all before them
 LEAST_CONFIDENCE = 0.68  # of the detector, in the better of the latest beats
-ARTEFACT, UNFAMILIAR = int(Flag.ARTEFACT), int(Flag.UNFAMILIAR)
 ATRIAL = LEFT - 8  # the samples of a window in which the P wave lies
 # What the rhythm reader sees of a beat in a lead: these three, the context, and then the waves.
-PRESENT, FLAGGED, CONFIDENCE = range(3)
+PRESENT, SUSPECT, CONFIDENCE = range(3)
 SEEN = 3 + ctx.CONTEXT_SIZE + 3 * LENGTH + LENGTH // 2 + 2 * ATRIAL
 
 
@@ -36,8 +34,8 @@ class Rows(NamedTuple):
     anchor: np.ndarray
     spread: np.ndarray
     context: np.ndarray
-    noise: np.ndarray
-    flag: np.ndarray
+    noise: np.ndarray  # NaN where the lead has no signal
+    suspect: np.ndarray  # whether the latest beats look like noise, as a hint to the reader
     restart: np.ndarray
     placing: np.ndarray  # (T, [middle in s, scale, level and slope in mV]) of the window
     seen: np.ndarray
@@ -50,7 +48,7 @@ class Rows(NamedTuple):
             return np.zeros((leads, count, *width), dtype)
 
         shapes = zeros(LENGTH), zeros(LENGTH), zeros(LENGTH), zeros(dtype=ctx.CONTEXT), zeros()
-        flags = zeros(dtype=np.uint8), zeros(dtype=bool)
+        flags = zeros(dtype=bool), zeros(dtype=bool)
         return cls(*shapes, *flags, zeros(4, dtype=np.float64), zeros(SEEN))
 
 
@@ -64,12 +62,18 @@ class Observer:
         self._last_middle = -np.inf
 
     def observe(
-        self, signal: np.ndarray, origin: int, beats: np.ndarray, next_middle: float, rows: Rows
+        self,
+        signal: np.ndarray,
+        origin: int,
+        beats: np.ndarray,
+        p_chance: np.ndarray,
+        next_middle: float,
+        rows: Rows,
     ) -> None:
         """`beats` is what `locate` returns; `next_middle` follows them, and may be infinite."""
         middles = np.concatenate([[self._last_middle], beats[:, 0], [next_middle]])
         memory = self._families, self._history, self._late
-        _observe(signal, origin, middles, beats[:, 2].copy(), *memory, rows)
+        _observe(signal, origin, middles, beats[:, 2].copy(), p_chance.copy(), *memory, rows)
         rows.seen[:, 3 : 3 + ctx.CONTEXT_SIZE] = as_matrix(rows.context)
         self._last_middle = middles[-2]
 
@@ -89,6 +93,7 @@ def _observe(
     origin: int,
     middles: np.ndarray,
     confidences: np.ndarray,
+    p_chance: np.ndarray,
     families: Families,
     history: np.ndarray,
     late: np.ndarray,
@@ -113,7 +118,6 @@ def _observe(
                 family, middle = closest, middle + slide
                 level, slope = cut(signal, origin, middle, window)
         if level != level or not DEAD_MV < abs(height(window)) < LARGEST_MV:
-            rows.flag[row] = ARTEFACT
             rows.placing[row, 0], rows.placing[row, 2] = middle / RATE_HZ, np.nan
             rows.noise[row] = np.nan
             for i in range(LENGTH):
@@ -128,14 +132,13 @@ def _observe(
         ctx.describe(history, families, family, normal, before, after, noise, rows.context[row])
         usual = ctx.known(before, ctx.known(after, ctx.ORDINARY_INTERVAL))
         previous = ctx.known(history[0, ctx.INTERVAL], usual)
-        admit(families, family, normal, window, (previous, usual, ctx.known(after, usual)))
+        intervals = previous, usual, ctx.known(after, usual)
+        admit(families, family, normal, window, intervals, p_chance[row])
         _remember(history, before, family, family == normal, unlike, residual)
         history[0, ctx.CONFIDENCE] = confidences[row]
         # Noise, too, has peaks. A heart's repeat, and most of them are plain to the detector.
-        if ctx.quantile(history[:8, ctx.UNLIKE], 0.3, 2.0) > LEAST_ALIKE:
-            rows.flag[row] = ARTEFACT if unlike == unlike else UNFAMILIAR  # the very first
-        elif ctx.quantile(history[:7, ctx.CONFIDENCE], 0.75, 1.0) < LEAST_CONFIDENCE:
-            rows.flag[row] = rows.flag[row] or UNFAMILIAR
+        rows.suspect[row] |= ctx.quantile(history[:8, ctx.UNLIKE], 0.3, 2.0) > LEAST_ALIKE
+        rows.suspect[row] |= ctx.quantile(history[:7, ctx.CONFIDENCE], 0.75, 1.0) < LEAST_CONFIDENCE
         is_late = family == normal and rows.context[row]["against_long"] > -0.25
         _show(window, families.shape[family], late, is_late, confidences[row], rows, row)
 
@@ -161,7 +164,7 @@ def _show(
         rows.anchor[row],
         rows.placing[row, 1],
     )
-    seen[PRESENT], seen[FLAGGED], seen[CONFIDENCE] = 1, rows.flag[row] > 0, 2 * confidence - 1.5
+    seen[PRESENT], seen[SUSPECT], seen[CONFIDENCE] = 1, rows.suspect[row], 2 * confidence - 1.5
     waves = seen[3 + ctx.CONTEXT_SIZE :]
     for i in range(LENGTH):
         waves[i], waves[LENGTH + i] = _squash(5 * value[i]), _squash(5 * anchor[i])
@@ -220,8 +223,7 @@ def _write_shape(
             hiss += abs(window[i - 1] - 2 * window[i] + window[i + 1]) / LENGTH
     rows.noise[row] = noise
     rows.placing[row, 1] = scale
-    if noise > NOISIEST * size:
-        rows.flag[row] = ARTEFACT
+    rows.suspect[row] = noise > NOISIEST * size
     deviation = np.sqrt(np.pi / 2) * residual / LENGTH  # a Gaussian's, from its mean size
     return (deviation if started else np.nan), (noise / size, hiss / size)
 

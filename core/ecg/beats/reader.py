@@ -1,4 +1,4 @@
-"""The rhythm reader: a network that judges each beat from all leads and the beats around it.
+"""The reader: a network that judges each beat from all leads and the beats around it.
 
 The CVAE explains one beat in one lead. This adds what it cannot see: the other leads, and the
 last minute's pattern of shapes and intervals.
@@ -14,6 +14,7 @@ from beliefscope.core.ecg.classes import STATES
 from beliefscope.core.ecg.details import FEATURES
 from beliefscope.core.inference.gpu import CPU, OnDevice, placed
 
+from .cutter import BEAT_SIZE
 from .layers import Residual, pool_leads
 from .observe import PRESENT, SEEN
 
@@ -23,7 +24,7 @@ MEMORY = -2 * sum(BACK)  # the earlier beats that one is judged by
 FIBRILLATING, FALSE = len(STATES), len(STATES) + 1  # the outputs that follow the states'
 
 
-class RhythmReader(nn.Module):
+class BeatReader(nn.Module):
     def __init__(self, dropout: float = 0.1) -> None:
         super().__init__()
         self.each_lead = nn.Sequential(
@@ -34,6 +35,7 @@ class RhythmReader(nn.Module):
             nn.ReLU(),
             nn.Linear(WIDTH, WIDTH + HEADS),
         )
+        self.from_waves = nn.Linear(BEAT_SIZE, WIDTH, bias=False)
         self.back = nn.Sequential(
             *(Residual(WIDTH, gap) for gap in BACK), nn.Dropout(dropout), nn.Linear(WIDTH, FEATURES)
         )
@@ -44,10 +46,12 @@ class RhythmReader(nn.Module):
             nn.Linear(WIDTH // 2, FALSE + 1),
         )
 
-    def pool(self, seen: Tensor) -> Tensor:
-        """(..., leads, T, SEEN) -> (..., T, WIDTH)."""
+    def pool(self, seen: Tensor, described: Tensor) -> Tensor:
+        """(..., leads, T, SEEN) and (..., T, BEAT_SIZE) -> (..., T, WIDTH)."""
         hidden, trust = self.each_lead(seen).split([WIDTH, HEADS], dim=-1)
-        return pool_leads(hidden, trust + 30 * seen[..., PRESENT, None])
+        return pool_leads(hidden, trust + 30 * seen[..., PRESENT, None]) + self.from_waves(
+            described
+        )
 
     def features(self, pooled: Tensor) -> Tensor:
         """(..., MEMORY + T, WIDTH) -> (..., T, FEATURES), causally. `verdict` reads them."""
@@ -62,17 +66,18 @@ class RhythmReader(nn.Module):
 class Reading:
     """A reader, and its memory of one recording."""
 
-    def __init__(self, reader: RhythmReader, device: torch.device) -> None:
+    def __init__(self, reader: BeatReader, device: torch.device) -> None:
         self._reader = OnDevice(partial(placed, reader), device)
         self._memory = torch.zeros(MEMORY, WIDTH)
 
     @torch.inference_mode()
-    def __call__(self, seen: Tensor) -> tuple[Tensor, Tensor]:
+    def __call__(self, seen: Tensor, described: Tensor) -> tuple[Tensor, Tensor]:
         """The features and verdicts of the next beats."""
 
-        def read(reader: RhythmReader) -> tuple[Tensor, Tensor, Tensor]:
+        def read(reader: BeatReader) -> tuple[Tensor, Tensor, Tensor]:
             device = reader.verdict.weight.device
-            pooled = torch.cat([self._memory.to(device), reader.pool(seen.to(device))])
+            new = reader.pool(seen.to(device), described.to(device))
+            pooled = torch.cat([self._memory.to(device), new])
             features = reader.features(pooled)
             return (
                 pooled[-MEMORY:].to(CPU, copy=True),

@@ -1,5 +1,6 @@
 """The public databases: which records may train, and which may only test."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -27,6 +28,15 @@ SVDB_RHYTHMS = {
     "865": {FLUTTER: [(690, 1500)]},
     "867": {FLUTTER: [(480, 1320)]},
 }
+# In vfdb's other records, much of what is called tachycardia looks like fibrillation or flutter.
+# This list is model-labelled, from plots.
+VFDB_PLAIN_VT = "421 609 610 611 615".split()
+
+TRAINING_SETS = (
+    *("mitdb", "svdb", "nsrdb", "edb", "qtdb", "vfdb", "cudb", "ludb", "chapman"),
+    *("challenge-2015", "challenge-2017"),
+)
+FROM_OTHER_SETS = re.compile(r"sel[128]\d\d")  # qtdb's excerpts of mitdb and svdb
 NOISE_RECORDS = ["bw", "em", "ma"]
 
 DATASETS = {
@@ -48,5 +58,17 @@ def record_paths(dataset: str, records: Sequence[str]) -> list[Path]:
     return paths
 
 
-def training_paths() -> list[Path]:
-    return record_paths("mitdb", DS1 + PACED_TRAINING) + record_paths("svdb", SVDB)
+def folder_of(dataset: str) -> Path:
+    return data_folder() / dataset
+
+
+def training_paths(dataset: str) -> list[Path]:
+    """All of its records in the data folder that may be trained on."""
+    if dataset == "mitdb":
+        return record_paths(dataset, DS1 + PACED_TRAINING)
+    paths = sorted(folder_of(dataset).rglob("*.hea"))
+    if not paths:
+        raise BeliefscopeError(
+            f"{folder_of(dataset)} holds no records. Put PhysioNet's files of {dataset} there."
+        )
+    return [path for path in paths if not FROM_OTHER_SETS.fullmatch(path.stem)]

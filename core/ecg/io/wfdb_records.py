@@ -6,15 +6,29 @@ from pathlib import Path
 import numpy as np
 import wfdb
 
-from beliefscope.core.ecg.classes import AF, FLUTTER, STATE_OF_SYMBOL, STATES
+from beliefscope.core.ecg.classes import STATE_OF_SYMBOL, STATES, VF
 from beliefscope.core.errors import BeliefscopeError, explained
 from beliefscope.core.io.source import Hints, Source, chunks
 from beliefscope.core.labels import Labels
+from beliefscope.core.spans import union
 
 from .recording import Channel, Signals
 
 SIMULATED = "Simulated by Beliefscope"
-RHYTHM_NOTES = {AF: "(AFIB", FLUTTER: "(AFL"}
+# Each rhythm's notes in an annotation file. The first is the one that is written.
+RHYTHM_NOTES = {
+    "sinus": "(N (NSR (SBR (B (T (AB (BI (PREX (SAB",
+    "af": "(AFIB (AF",
+    "flutter": "(AFL",
+    "svt": "(SVTA",
+    "vt": "(VT",
+    "ivr": "(IVR (VER",
+    "vf": "(VF (VFIB (VFL",
+    "av-block": "(BII (B3",
+    "paced": "(P (PM",
+    "noise": "(NOISE",
+    "asystole": "(ASYS",
+}
 
 
 def read_wfdb(path: Path, hints: Hints) -> Signals:
@@ -79,9 +93,12 @@ def annotation(name: str, labels: Labels, rate_hz: float) -> wfdb.Annotation:
     """Beats, changes of rhythm, and ventricular flutter. A beat of no state is artefact."""
     symbols = np.array([*STATES[:-1], "/", "|"])[labels.state]
     marks = [(at, str(symbol), "") for at, symbol in zip(labels.time_s, symbols, strict=True)]
+    starts_s = {start_s for spans in labels.episodes.values() for start_s, _ in spans}
     for kind, spans in labels.episodes.items():
         for start_s, stop_s in spans:
-            marks += [(start_s, "+", RHYTHM_NOTES[kind]), (stop_s, "+", "(N")]
+            marks.append((start_s, "+", RHYTHM_NOTES[kind].split()[0]))
+            if stop_s not in starts_s:
+                marks.append((stop_s, "+", "(N"))
     for start_s, stop_s in labels.unscored:
         marks += [(start_s, "[", ""), (stop_s, "]", "")]
     time_s, symbol, note = zip(*sorted(marks, key=lambda mark: mark[0]), strict=True)
@@ -138,6 +155,10 @@ def _read_labels(path: Path, frame_hz: float, end_s: float) -> Labels | None:
     changes = symbols == "+"
     notes = np.array([(note or "").strip("\0 ") for note in annotations.aux_note])[order][changes]
     rhythms = np.column_stack([time_s[changes], np.append(time_s[changes], end_s)[1:]])
-    episodes = {name: rhythms[notes == note] for name, note in RHYTHM_NOTES.items()}
+    episodes = {name: rhythms[np.isin(notes, own.split())] for name, own in RHYTHM_NOTES.items()}
+    episodes[VF] = union(np.vstack([episodes[VF], flutter.clip(0, end_s)]))
     beats = state >= 0
-    return Labels(time_s[beats], state[beats], flutter, episodes=episodes) if beats.any() else None
+    if not (beats.any() or any(map(len, episodes.values()))):
+        return None
+    unscored = flutter if beats.any() else np.array([[0, np.inf]])
+    return Labels(time_s[beats], state[beats], unscored, episodes=episodes)

@@ -7,15 +7,19 @@ import numpy as np
 
 from beliefscope.core.ecg.classes import (
     AF,
+    AV_BLOCK,
     CONDITIONS,
     FIBRILLATION,
+    FLUTTER,
     SHORTEST_AF_S,
     UNREADABLE,
+    VT,
     S,
     V,
 )
 from beliefscope.core.ecg.profile import PAUSE
-from beliefscope.core.inference.tables import Conditions
+from beliefscope.core.ecg.rhythm.episodes import RUN_BEATS, UNREAD_S, Episodes
+from beliefscope.core.inference.tables import Conditions, Estimates
 from beliefscope.core.session.domains import Limit
 from beliefscope.core.spans import overlapping, runs_of
 from beliefscope.core.tracks import Table
@@ -27,8 +31,11 @@ from .edits import CONFIRMED, REJECTED, Decision
 TITLES = {
     "vf": "Ventricular fibrillation or flutter",
     "v_run": "Ventricular run",
+    VT: "Possible ventricular tachycardia",  # by the rhythm, where the beats show no run
     "pause": "Pause",
+    AV_BLOCK: "AV block",
     AF: "Atrial fibrillation",
+    FLUTTER: "Atrial flutter",
     "v_couplet": "Ventricular couplet",
     "bigeminy": "Ventricular bigeminy",
     "trigeminy": "Ventricular trigeminy",
@@ -40,11 +47,14 @@ TITLES = {
     "unread": "Not analysed",
 }
 KINDS = list(TITLES)
+BY_RHYTHM = VT, AV_BLOCK, FLUTTER
+# Each kind's number in a signature. Those of format 1 come first.
+CODES = np.argsort(np.argsort(np.isin(KINDS, BY_RHYTHM), kind="stable"))
 RUNS = {"v_run": V, "v_couplet": V, "s_run": S, "s_couplet": S}  # and the state of their beats
 ECTOPIC = RUNS | {"bigeminy": V, "trigeminy": V}
 LIMITS = (PAUSE, Limit("af", "Shortest AF", "s", SHORTEST_AF_S, 5, 120, 5))
 CYCLES = 3  # of bigeminy or trigeminy, at least
-UNREAD_S = 5.0
+BREAK_S = 10.0  # atrial fibrillation goes on through a stretch this short without beats
 SAME_TIME_S = 1e-3
 
 Spans = tuple[str, np.ndarray, np.ndarray]
@@ -63,14 +73,35 @@ class Events(Table):
     def length_s(self) -> np.ndarray:
         return self.stop_s - self.time_s
 
+    @property
+    def codes(self) -> np.ndarray:
+        return CODES[self.kind].astype(self.kind.dtype)
+
     def of(self, *kinds: str) -> "Events":
         """Those that have not been rejected."""
         return self[np.isin(self.kind, [KINDS.index(k) for k in kinds]) & (self.status != REJECTED)]
 
 
+def find_af(time_s: np.ndarray, fibrillation: np.ndarray, shortest_s: float) -> np.ndarray:
+    """(M, 2) spans, from each beat's probability."""
+    joined = (fibrillation[1:] > 0.5) & (np.diff(time_s) < BREAK_S)
+    first, last = runs_of(joined)
+    spans = np.column_stack([time_s[first], time_s[last + 1]])
+    return spans[spans[:, 1] - spans[:, 0] >= shortest_s]
+
+
+def beyond_the_beats(episodes: Episodes, estimates: Estimates) -> Episodes:
+    """Without the ventricular tachycardias that the unedited beats show as runs."""
+    rows = np.searchsorted(estimates.time_s, episodes.spans + np.array([-1, 1]) * SAME_TIME_S)
+    ventricular = np.diff(np.append(0, np.cumsum(estimates.state == V))[rows])[:, 0]
+    shown = (ventricular >= RUN_BEATS) & (2 * ventricular > np.diff(rows)[:, 0])
+    return episodes[~(shown & episodes.are(VT))]
+
+
 def find_events(
     beats: Beats,
     af: np.ndarray,
+    episodes: Episodes,
     conditions: Conditions,
     diary: Sequence[tuple[float, str]],
     duration_s: float,
@@ -84,6 +115,7 @@ def find_events(
         (AF, af[:, 0], af[:, 1]),
         ("diary", marks, marks),
         *_patterns(beats),
+        *_rhythms(episodes, limits["af"]),
         *_silences(beats, conditions, duration_s, limits["pause"]),
         *_extremes(beats, decisions),
     ]
@@ -141,6 +173,14 @@ def _patterns(beats: Beats) -> Iterator[Spans]:
         first, last = runs_of((np.diff(rows) == step) & (np.diff(breaks[rows]) == 0))
         kept = last - first + 2 >= CYCLES
         yield name, time_s[rows[first[kept]]], time_s[rows[last[kept] + 1]]
+
+
+def _rhythms(episodes: Episodes, shortest_af_s: float) -> Iterator[Spans]:
+    for kind in BY_RHYTHM:
+        own = episodes.of(kind)
+        if kind == FLUTTER:
+            own = own[own.stop_s - own.time_s >= shortest_af_s]
+        yield kind, own.time_s, own.stop_s
 
 
 def _silences(

@@ -10,9 +10,15 @@ from functools import cached_property
 
 import numpy as np
 
-from beliefscope.core.ecg.classes import AF, STATES, UNREADABLE
+from beliefscope.core.ecg.classes import AF, STATES, UNREADABLE, N, S
 from beliefscope.core.ecg.details import rhythm_term
-from beliefscope.core.ecg.rhythm.chain import find_af
+from beliefscope.core.ecg.rhythm.episodes import (
+    PAUSE,
+    Limits,
+    conditions_of,
+    could_hide_a_beat,
+    episodes_of,
+)
 from beliefscope.core.inference.matching import match
 from beliefscope.core.inference.recursion import Chain
 from beliefscope.core.inference.smoothing import smooth
@@ -27,7 +33,7 @@ from beliefscope.core.spans import overlapping, within
 from .adaptation import Adaptation, training_rows
 from .beats import Beats
 from .edits import DELETED, REJECTED, UNTOUCHED, Edits, Entry, Form, Signature, in_force
-from .events import LIMITS, Events, find_events
+from .events import LIMITS, Events, beyond_the_beats, find_af, find_events
 from .families import MIXED, Family, find_shapes, group
 from .totals import Totals, total
 
@@ -67,7 +73,7 @@ class Findings:
         digest = hashlib.sha256(json.dumps([said, events.text.tolist()]).encode())
         for time_s in (beats.time_s, events.time_s, events.stop_s):
             digest.update(np.rint(1000 * time_s).astype("<i8").tobytes())
-        for codes in (beats.state, events.kind, events.status):
+        for codes in (beats.state, events.codes, events.status):
             digest.update(codes.astype(np.int8).tobytes())
         return digest.hexdigest()[:32]
 
@@ -76,7 +82,7 @@ class Findings:
         """It lapses with any later edit, and with an analysis that finds anything else."""
         if not (signature := self.edits.signature):
             return None
-        of_format_1 = zlib.crc32(self.beats.state.tobytes() + self.events.kind.tobytes())
+        of_format_1 = zlib.crc32(self.beats.state.tobytes() + self.events.codes.tobytes())
         holds = signature.digest in (self.digest(self.edits.form), of_format_1)
         return signature if holds else None
 
@@ -113,6 +119,8 @@ class Review:
         self._chain = Chain(*map(np.array, run.chain))
         self._base = run.estimates if run.estimates.smoothed else smooth(self._chain, run.estimates)
         self.run = run.with_tracks(estimates=self._base)
+        self._conditions = conditions_of(self.run)
+        self._episodes = beyond_the_beats(episodes_of(self.run), self._base)
         self._adaptation = Adaptation(self._base)
         self._shapes = find_shapes(self._base)
         self._learnt: tuple[bytes, np.ndarray] | None = None
@@ -153,7 +161,7 @@ class Review:
     def _find(self, entries: Sequence[Entry]) -> Findings:
         base = self._base
         info = self.run.source
-        conditions = self.run.conditions
+        conditions = self._conditions
         done, undone = in_force(entries)
         edits = Edits.over(base.time_s, done, Form(start=info.start))
         limits = limits_from(LIMITS, edits.limits)
@@ -163,7 +171,9 @@ class Review:
         self.estimates = estimates
         beats = self._beats(estimates, edits)
         diary = [*self._diary, *edits.diary]
-        events = find_events(beats, af, conditions, diary, info.duration_s, edits.decisions, limits)
+        events = find_events(
+            beats, af, self._episodes, conditions, diary, info.duration_s, edits.decisions, limits
+        )
         open_rows = np.flatnonzero((edits.given == UNTOUCHED) & (estimates.flag == Flag.NONE))
         queue_s = base.time_s[self._adaptation.queue(estimates, open_rows, seen)]
         return Findings(
@@ -193,19 +203,27 @@ class Review:
         reviewer = self._learnt[1].copy()
         reviewer[given >= 0] = PINNED * (1 - np.eye(len(STATES)))[given[given >= 0]]
         rhythm = base.evidence["rhythm"].copy()
-        outside_af, in_af = rhythm_term(np.array([0, 1]))
+        outside_af, in_af = rhythm_term(np.array([0, 1]))[:, S]
         for decision in (each for each in edits.decisions if each.kind == AF):
             stands = decision.status != REJECTED and not decision.resized
-            rhythm[within(np.array([decision[1:3]]), base.time_s)] = in_af if stands else outside_af
+            rows = within(np.array([decision[1:3]]), base.time_s)
+            rhythm[rows, S] = rhythm[rows, N] + (in_af if stands else outside_af)
             if decision.resized:
-                rhythm[within(np.array([decision.resized]), base.time_s)] = in_af
+                rows = within(np.array([decision.resized]), base.time_s)
+                rhythm[rows, S] = rhythm[rows, N] + in_af
+
         given_flag = np.where(given < 0, Flag.ARTEFACT, Flag.NONE)
         flag = np.where(given == UNTOUCHED, base.flag, given_flag)
         revised = replace(base, flag=flag).with_terms(rhythm=rhythm, reviewer=reviewer)
         return smooth(self._chain, revised)
 
     def _beats(self, estimates: Estimates, edits: Edits) -> Beats:
-        kept = edits.given != DELETED
+        # What was flagged within a pause is no beat, as when P waves go on alone.
+        spurious = (estimates.flag != Flag.NONE) & (edits.given == UNTOUCHED)
+        spurious &= within(
+            self._episodes.of(PAUSE).spans + np.array([0.01, -0.01]), estimates.time_s
+        )
+        kept = (edits.given != DELETED) & ~spurious
         columns = estimates.details
         added = sorted(
             (ms / 1000, state) for ms, state in edits.inserted.items() if state != DELETED
@@ -225,13 +243,18 @@ class Review:
         refused = [r[1:3] for r in edits.decisions if r.kind == "pause" and r.status == REJECTED]
         spans = np.vstack(
             [
-                self.run.conditions.spans(UNREADABLE, self.run.source.duration_s),
+                self._conditions.spans(UNREADABLE, self.run.source.duration_s),
                 np.reshape(edits.artefacts, (-1, 2)),
                 np.reshape(refused, (-1, 2)) + np.array([0.05, -0.05]),
             ]
         )
-        broken = (state < 0) | (np.roll(state, 1) < 0)
+        paused = within(self._episodes.of(PAUSE).spans, time_s - interval_s / 2)
+        unread = (state < 0) & (decided | ~paused)  # a beat that ends a pause may well be flagged
+        broken = unread | (np.roll(state, 1) < 0)
         broken |= overlapping(spans, np.roll(time_s, 1), time_s)
+        if "rhythm" in self.run.tracks:
+            noisy = merged(could_hide_a_beat(estimates), False)
+            broken |= (noisy | np.roll(noisy, 1)) & (interval_s >= Limits().pause_s) & ~paused
         lead = merged(columns["lead"].astype(np.float32), np.nan)
         return Beats(
             time_s,

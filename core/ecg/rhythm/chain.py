@@ -1,37 +1,41 @@
-"""The hidden rhythm: atrial fibrillation, or not. It is a second Markov chain, above the beats'."""
+"""The hidden rhythm. It is a second Markov chain, above the beats', with a step each second."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from beliefscope.core.ecg.classes import SHORTEST_AF_S
+from beliefscope.core.ecg.classes import RHYTHMS
+from beliefscope.core.ecg.tracks import Rhythms
 from beliefscope.core.inference.recursion import Chain, backward, forward
-from beliefscope.core.spans import runs_of
 
-SWITCH = 1e-4  # the chance at each beat that fibrillation starts or ends
-POWER = 0.25  # of each beat's likelihood: neighbours are judged on much the same intervals
-BIAS = -0.7  # fibrillation is far commoner in training than in life
-RHYTHM = Chain(np.log([[1 - SWITCH, SWITCH], [SWITCH, 1 - SWITCH]]), np.log([0.9, 0.1]))
-BREAK_S = 10.0  # an episode goes on through a stretch this short without beats
+SWITCH = 0.05  # the chance each second that the rhythm becomes another
+POWER = 0.4  # of each second's evidence: neighbours are judged on much the same signal
+LATER = 4  # with hindsight, a second is judged so many seconds after it
+ROWS_AT_ONCE = 2**16
+OVERLAP = 200  # seconds, after which the chain has forgotten where it started
 
-
-def filter_rhythm(
-    logits: np.ndarray, previous: np.ndarray = RHYTHM.log_initial
-) -> tuple[np.ndarray, np.ndarray]:
-    """(T, 2) log priors and log beliefs, from the reader's logits of fibrillation."""
-    log_likelihood = np.zeros((len(logits), 2))
-    log_likelihood[:, 1] = POWER * (logits.clip(-6, 6) + BIAS)
-    return forward(RHYTHM, previous, log_likelihood, np.zeros(len(logits), bool))
+_OTHERS = len(RHYTHMS) - 1
+CHAIN = Chain(
+    np.log(np.where(np.eye(len(RHYTHMS)), 1 - SWITCH, SWITCH / _OTHERS)),
+    np.log([0.5, *[0.5 / _OTHERS] * _OTHERS]),
+)
 
 
-def smooth_rhythm(logits: np.ndarray) -> np.ndarray:
-    """(T,) the probability of fibrillation."""
-    return np.exp(backward(RHYTHM, *filter_rhythm(logits), np.zeros(len(logits), bool))[:, 1])
+def smooth_rhythm(rhythms: Rhythms) -> Rhythms:
+    """Each second judged with the LATER after it, where there are those, and then smoothed."""
+    evidence = rhythms.evidence[:, 0].copy()
+    evidence[:-LATER] = rhythms.evidence[LATER:, 1]
+    belief = np.empty_like(rhythms.belief)
+    for start in range(0, len(rhythms), ROWS_AT_ONCE):
+        lead_in = min(start, OVERLAP)
+        part = evidence[start - lead_in : start + ROWS_AT_ONCE + OVERLAP]
+        unbroken = np.zeros(len(part), bool)
+        smoothed = backward(CHAIN, *filter_rhythm(part, CHAIN.log_initial), unbroken)
+        belief[start : start + ROWS_AT_ONCE] = np.exp(smoothed[lead_in:][:ROWS_AT_ONCE])
+    return replace(rhythms, belief=belief, smoothed=True)
 
 
-def find_af(
-    time_s: np.ndarray, fibrillation: np.ndarray, shortest_s: float = SHORTEST_AF_S
-) -> np.ndarray:
-    """(M, 2) spans, from each beat's probability."""
-    joined = (fibrillation[1:] > 0.5) & (np.diff(time_s) < BREAK_S)
-    first, last = runs_of(joined)
-    spans = np.column_stack([time_s[first], time_s[last + 1]])
-    return spans[spans[:, 1] - spans[:, 0] >= shortest_s]
+def filter_rhythm(evidence: np.ndarray, previous: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(T, R) log priors and log beliefs."""
+    log_likelihood = POWER * evidence.astype(np.float64)
+    return forward(CHAIN, previous, log_likelihood, np.zeros(len(evidence), bool))

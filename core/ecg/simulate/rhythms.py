@@ -6,7 +6,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from beliefscope.core.ecg.classes import AF, FLUTTER, F, N, Q, S, V
+from beliefscope.core.ecg.classes import (
+    AF,
+    ASYSTOLE,
+    AV_BLOCK,
+    FLUTTER,
+    IVR,
+    PACED,
+    RHYTHMS,
+    SINUS,
+    SVT,
+    VT,
+    F,
+    N,
+    Q,
+    S,
+    V,
+)
 from beliefscope.core.labels import Labels
 
 
@@ -24,6 +40,7 @@ class Beat(IntEnum):
 
 STATE_OF_BEAT = np.array([N, N, S, V, V, F, Q, N, -1])
 
+WITH_P = Beat.SINUS, Beat.ATRIAL, Beat.FUSION, Beat.BUNDLE, Beat.BLOCKED
 Steps = Iterator[tuple[float, Beat]]  # each beat, after the interval in seconds that precedes it
 Script = list[tuple[str, float]]  # episodes: a rhythm of Heart, and a duration in seconds
 
@@ -31,7 +48,20 @@ Script = list[tuple[str, float]]  # episodes: a rhythm of Heart, and a duration 
 class Performance(NamedTuple):
     time_s: np.ndarray
     beats: np.ndarray  # of Beat
-    episodes: dict[str, np.ndarray]  # (M, 2) spans of atrial fibrillation, and of flutter
+    episodes: dict[str, np.ndarray]  # (M, 2) spans of each hidden rhythm
+
+    @property
+    def p_s(self) -> np.ndarray:
+        """The times of the beats, conducted or not, that a P wave leads."""
+        return self.time_s[np.isin(self.beats, WITH_P)]
+
+    @property
+    def cycles_s(self) -> np.ndarray:
+        """The mean of the intervals around each QRS, which sets the length of its T wave."""
+        beats_s = np.concatenate([[-0.4], self.time_s[self.beats != Beat.BLOCKED]])
+        intervals = np.diff(beats_s, append=beats_s[-1] + 0.8).clip(0.25, 1.4)
+        row = np.searchsorted(beats_s, self.time_s).clip(1, len(intervals) - 1)
+        return (intervals[row - 1] + intervals[row]) / 2
 
     @property
     def labels(self) -> Labels:
@@ -50,15 +80,26 @@ class Heart:
         self.breath_hz = rng.uniform(0.1, 0.3)
         self.coupling = rng.uniform(0.5, 0.82)  # of a ventricular beat, as a share of the cycle
         self.time_s = 0.0
+        self.flutter_s = 0.2  # between its waves
         self._drift = 0.0
+        self._effort = 0.0  # the log of the factor by which it has sped up
 
     def cycle(self) -> float:
         self._drift = 0.98 * self._drift + 0.012 * self.rng.standard_normal()
         breath = self.breathing * np.sin(2 * np.pi * self.breath_hz * self.time_s)
-        return float(self.cycle_s * np.exp(self._drift + breath))
+        return float(self.cycle_s * np.exp(self._drift + breath - self._effort))
 
     def sinus(self) -> Steps:
         while True:
+            yield self.cycle(), Beat.SINUS
+
+    def exertion(self) -> Steps:
+        """The sinus rate climbs over some beats, as on standing up, or comes down again."""
+        most = max(np.log(self.cycle_s / 0.33), 0.1)
+        target = 0 if self._effort > 0.15 else min(self.rng.uniform(0.2, 0.8), most)
+        pace = 1 / self.rng.uniform(3, 20)
+        while True:
+            self._effort += min(max(pace * (target - self._effort), -0.07), 0.07)
             yield self.cycle(), Beat.SINUS
 
     def ectopy(self) -> Steps:
@@ -124,7 +165,7 @@ class Heart:
         yield from self._run(self.rng.uniform(0.28, min(0.58, self.cycle_s)), Beat.VENTRICULAR)
 
     def idioventricular(self) -> Steps:
-        yield from self._run(self.rng.uniform(0.6, 1.3), Beat.VENTRICULAR)
+        yield from self._run(self.rng.uniform(0.6, 1.6), Beat.VENTRICULAR)
 
     def af(self) -> Steps:
         """The AV node's refractory time, and then a wait for the next impulse that gets through."""
@@ -144,23 +185,57 @@ class Heart:
             yield interval, Beat.CONDUCTED
 
     def flutter(self) -> Steps:
-        wave_s = self.rng.uniform(0.18, 0.25)
-        ratios = self.rng.dirichlet([0.5] * 3)
+        self.flutter_s = self.rng.uniform(0.17, 0.26)
+        ratios = self.rng.dirichlet([0.4] * 3)
+        late_s = 0.0
         while True:
-            waves = self.rng.choice([2, 3, 4], p=ratios) + 0.1 * self.rng.standard_normal()
-            yield waves * wave_s, Beat.CONDUCTED
+            before_s = late_s
+            late_s = 0.012 * self.rng.standard_normal()
+            waves = self.rng.choice([2, 3, 4], p=ratios)
+            yield waves * self.flutter_s + late_s - before_s, Beat.CONDUCTED
 
-    def block(self) -> Steps:
-        """Second-degree AV block, or sinus beats that fail to come at all."""
-        chance = self.rng.uniform(0.1, 0.9)
-        silent = self.rng.random() < 0.3
+    def arrest(self) -> Steps:
+        """Sinus beats that now and then fail to come at all."""
+        chance = self.rng.uniform(0.03, 0.22)
         while True:
-            if silent and self.rng.random() < chance / 4:
+            if self.rng.random() < chance:
                 escape = Beat.CONDUCTED if self.rng.random() < 0.3 else Beat.SINUS
                 yield self.rng.uniform(1.4, 2.6) * self.cycle(), escape
-            elif not silent and self.rng.random() < chance:
-                yield self.cycle(), Beat.BLOCKED
             yield self.cycle(), Beat.SINUS
+
+    def dropped(self) -> Steps:
+        """Second-degree block, singly or 2:1, with or without a PR that lengthens before it."""
+        conducted = self.rng.choice([1, 1, 2, 3, 4])
+        lengthening_s = self.rng.choice([0, 0.15]) / conducted
+        while True:
+            late_s = 0.0
+            for beat in range(conducted):
+                yield self.cycle() - late_s, Beat.BLOCKED
+                late_s = 0.01 + beat * lengthening_s
+                yield late_s, Beat.CONDUCTED
+            yield self.cycle() - late_s, Beat.BLOCKED
+
+    def complete_block(self) -> Steps:
+        """The atria and an escape focus, each at its own rate."""
+        escape = Beat.CONDUCTED if self.rng.random() < 0.6 else Beat.VENTRICULAR
+        escape_s = max(self.rng.uniform(1.15, 2.2), 1.35 * self.cycle_s)
+        until_p_s = self.cycle()
+        until_qrs_s = escape_s
+        while True:
+            step_s = min(until_p_s, until_qrs_s)
+            until_p_s -= step_s
+            until_qrs_s -= step_s
+            if until_p_s <= 0:
+                until_p_s = self.cycle()
+                yield step_s, Beat.BLOCKED
+            else:
+                until_qrs_s = escape_s * self.rng.uniform(0.985, 1.015)
+                yield step_s, escape
+
+    def standstill(self) -> Steps:
+        """P waves alone."""
+        while True:
+            yield self.cycle(), Beat.BLOCKED
 
     def bundle(self) -> Steps:
         while True:
@@ -193,7 +268,7 @@ class Heart:
 
 
 # Each rhythm's share of random episodes, and the shortest and longest episode in seconds.
-RHYTHMS = {
+EPISODES = {
     "sinus": (0.14, 6, 20),
     "ectopy": (0.3, 12, 30),
     "bigeminy": (0.1, 8, 16),
@@ -207,14 +282,29 @@ RHYTHMS = {
 }
 
 
+# The hidden rhythm of each episode that is not sinus.
+HIDDEN_IN = {
+    "af": AF,
+    "flutter": FLUTTER,
+    "svt": SVT,
+    "vt": VT,
+    "idioventricular": IVR,
+    "paced": PACED,
+    "dropped": AV_BLOCK,
+    "complete_block": AV_BLOCK,
+    "standstill": AV_BLOCK,
+    "pause": ASYSTOLE,
+}
+
+
 def random_script(rng: np.random.Generator, duration_s: float) -> Script:
     """Episodes at random, with sinus rhythm between them."""
-    shares = [share for share, _, _ in RHYTHMS.values()]
+    shares = [share for share, _, _ in EPISODES.values()]
     script: Script = [("sinus", 5), ("ectopy", 25)]
     elapsed = 30.0
     while elapsed < duration_s:
-        name = str(rng.choice(list(RHYTHMS), p=shares))
-        script += [("sinus", rng.uniform(3, 7)), (name, rng.uniform(*RHYTHMS[name][1:]))]
+        name = str(rng.choice(list(EPISODES), p=shares))
+        script += [("sinus", rng.uniform(3, 7)), (name, rng.uniform(*EPISODES[name][1:]))]
         elapsed += script[-2][1] + script[-1][1]
     return script
 
@@ -223,14 +313,13 @@ def perform(heart: Heart, script: Script, duration_s: float) -> Performance:
     times = []
     beats = []
     end_s = 0.0
-    spans: dict[str, list[tuple[float, float]]] = {AF: [], FLUTTER: []}
+    spans: dict[str, list[tuple[float, float]]] = {rhythm: [] for rhythm in RHYTHMS}
     for name, length_s in script:
         start_s = heart.time_s
         end_s = end_s + length_s
         if name == "pause":
             heart.time_s = max(heart.time_s, end_s)
-            continue
-        for interval, beat in getattr(heart, name)():
+        for interval, beat in () if name == "pause" else getattr(heart, name)():
             heart.time_s += interval
             times.append(heart.time_s)
             beats.append(beat)
@@ -238,8 +327,10 @@ def perform(heart: Heart, script: Script, duration_s: float) -> Performance:
             is_run = name in ("vt", "svt", "idioventricular")
             if heart.time_s >= end_s and (is_run or not needs_a_pause):
                 break
-        if name in spans and start_s < duration_s:
-            spans[name].append((start_s + 0.1, min(heart.time_s + 0.1, duration_s - 0.01)))
+        if start_s + 0.2 < min(duration_s, heart.time_s):
+            spans[HIDDEN_IN.get(name, SINUS)].append(
+                (start_s + 0.1, min(heart.time_s + 0.1, duration_s - 0.01))
+            )
     inside = np.array(times) < duration_s
     episodes = {name: np.reshape(found, (-1, 2)) for name, found in spans.items()}
     return Performance(np.array(times)[inside], np.array(beats, np.int64)[inside], episodes)

@@ -37,8 +37,8 @@ class SimulatedEcg(Source):
         played = perform(heart, script or random_script(rng, duration_s), duration_s)
         self._times = played.time_s
         self._beats = played.beats
-        intervals = np.diff(self._times, prepend=-cycle_s / 2).clip(0.25, 1.4)
-        self._stretch = np.sqrt((intervals + np.roll(intervals, -1)) / 2 / 0.85)  # Bazett
+        self._stretch = np.sqrt(played.cycles_s / 0.85)  # Bazett
+        self.p_peak_s = played.p_s + self._waves[Beat.SINUS, 0, 0]
         self._gain = 1 + 0.05 * np.sin(2 * np.pi * 0.23 * self._times)
         self._noise = Noise(NOISE_KINDS, {"white": 0.006, "wander": 0.04}, seed + 1)
         self._atria = Randomness((seed,)).branch("fibrillation")

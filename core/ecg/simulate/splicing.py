@@ -57,6 +57,16 @@ class Patient:
         return float(np.std(shapes[:, 8:] - shapes[:, :-8]) / (np.diff(shapes).std() + 1e-9))
 
     @cached_property
+    def p_peak_s(self) -> float:
+        """The time of the normal beats' P wave, from their labels."""
+        offsets_s = np.linspace(-0.29, -0.08, 43)
+        around = (self.stock[N][::5, :1] + offsets_s) * self.rate_hz
+        wave = np.nanmedian(self.leads[:, around.astype(int)], axis=1)
+        wave -= np.linspace(wave[:, 0], wave[:, -1], len(offsets_s)).T
+        energy = np.nansum(wave**2, axis=0) ** 2
+        return float(np.average(offsets_s, weights=energy + 1e-20))
+
+    @cached_property
     def size(self) -> float:
         """A typical QRS complex, as a root mean square."""
         shapes = self.shapes(max(self.stock.values(), key=len)[::10])
@@ -70,8 +80,7 @@ def splice(
     out = np.zeros((2, round(duration_s * SPLICED_RATE_HZ)), np.float32)
     time_s = played.time_s
     kinds = played.beats
-    intervals = np.diff(time_s, prepend=time_s[0] - 0.8).clip(0.25, 1.4)
-    cycles = (intervals + np.roll(intervals, -1)) / 2
+    cycles = played.cycles_s
 
     def lay(
         patient: Patient, pool: np.ndarray, rows: np.ndarray, part: str, mix: np.ndarray, by: float
@@ -165,3 +174,39 @@ def _at(signal: np.ndarray, position: float) -> float:
     c = signal[whole + 1]
     d = signal[whole + 2]
     return float(b + t / 2 * (c - a + t * (2 * a - 5 * b + 4 * c - d + t * (3 * (b - c) + d - a))))
+
+
+def erase_ventricles(
+    leads: np.ndarray,
+    rate_hz: float,
+    beat_s: float,
+    next_s: float,
+    before_qrs_s: float = 0.07,
+    before_p_s: float = 0.28,
+) -> None:
+    """Draw a straight line in place of one beat's QRS and T wave. The P waves stay."""
+    stop_s = max(next_s - before_p_s, (beat_s + next_s) / 2 + 0.05)
+    first, last = np.rint(np.array([beat_s - before_qrs_s, stop_s]) * rate_hz).astype(int)
+    leads[:, first:last] = np.linspace(leads[:, first], leads[:, last], last - first).T
+
+
+def end_to_end(
+    rng: np.random.Generator,
+    leads: np.ndarray,
+    rate_hz: float,
+    beats_s: np.ndarray,
+    cycle_s: float,
+    duration_s: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """A run of those beats in any order, without P waves, and the sample of each one's peak."""
+    count = int(duration_s / cycle_s)
+    cycles_s = cycle_s * np.exp(rng.normal(0, rng.uniform(0, 0.025), count))
+    starts = np.rint((cycles_s.cumsum() - cycles_s[0]) * rate_hz).astype(int)
+    onset = round(rng.uniform(0.1, 0.14) * rate_hz)
+    length = round(min(cycle_s, 0.6) * rate_hz)
+    run = np.zeros((len(leads), starts[-1] + length), np.float32)
+    for start, beat_s in zip(starts, rng.choice(beats_s, count), strict=True):
+        rows = round(beat_s * rate_hz) - onset + np.arange(length)
+        beat = np.nan_to_num(leads.take(rows, axis=1, mode="clip"))
+        run[:, start : start + length] += beat - np.linspace(beat[:, 0], beat[:, -1], length).T
+    return run, starts + onset

@@ -1,81 +1,91 @@
-"""Training of the rhythm reader."""
+"""Training of the reader."""
 
-from typing import NamedTuple
+import copy
 
 import numpy as np
 import torch
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, pad
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from beliefscope.core.ecg.beats.reader import FALSE, FIBRILLATING, MEMORY, RhythmReader
+from beliefscope.core.ecg.beats.reader import FALSE, FIBRILLATING, MEMORY, WIDTH, BeatReader
 from beliefscope.core.inference.recursion import Chain
-from beliefscope.core.inference.train.optimise import optimise
+from beliefscope.core.inference.train.optimise import optimise, quick_products
 from beliefscope.core.inference.train.trainer import (
-    Examples,
+    RATE,
+    TUNING_RATE,
     log_drawn_shares,
     row_chances,
     row_priors,
 )
 from beliefscope.core.progress import Progress
 
-BATCH, BEATS = 16, 160  # stretches in a step, and beats in each
-RHYTHM_WEIGHT, FALSE_WEIGHT = 0.3, 1.0  # of those losses, beside the states'
+from .cases import UNKNOWN
+from .sequences import Packed, Sequences
 
-
-class Sequences(NamedTuple):
-    """Excerpts end to end."""
-
-    examples: Examples
-    seen: torch.Tensor  # (2, T, SEEN) in half precision
-    fibrillating: np.ndarray  # (T,) 1 in AF, 0 outside it, and NaN where it is not known
-    trusted: np.ndarray  # (T,) whether the label is fit to learn from
+BATCH = 20  # stretches in a step
+BEATS = 128  # in each, at most
+RHYTHM_WEIGHT = 0.3  # of that loss, beside the states'
+FALSE_WEIGHT = 1.0
 
 
 def train_reader(
     sequences: Sequences,
-    allowed: np.ndarray,
+    groups: np.ndarray,
+    usable: np.ndarray,
     chain: Chain,
+    base: BeatReader | None,
     steps: int,
     seed: int,
+    device: torch.device,
     task: str,
     progress: Progress,
-) -> RhythmReader:
-    """Train on the rows where `allowed` is true, on the device that `seen` is on."""
-    examples, seen, fibrillating, trusted = sequences
-    state, device = examples.state, seen.device
-    chances = row_chances(examples, allowed & trusted & (state >= 0), chain)
-    before = row_priors(examples, log_drawn_shares(examples, chances, chain), chain)
+) -> BeatReader:
+    """On the `usable` excerpts, each of which has one of the `groups`; afresh or from `base`."""
+    state = sequences.state.astype(np.int64)
+    counts = sequences.beat_counts
+    starts = counts.cumsum() - counts
+    excerpt = np.repeat(np.arange(len(counts)), counts)
+    chances = row_chances(state, groups[excerpt], usable[excerpt] & (state >= 0), chain)
+    before = row_priors(state, sequences.restart, log_drawn_shares(state, chances, chain), chain)
     # Hindsight is joined with the chain's word from both sides, so it is trained beside both.
     following = np.roll(state, -1)
-    leads_on = (following >= 0) & ~np.roll(examples.observations.restart, -1)
+    leads_on = (following >= 0) & ~np.roll(sequences.restart, -1)
     after = before + leads_on[:, None] * chain.log_transition.T[following].astype(np.float32)
-    weights = (chances * np.count_nonzero(chances)).astype(np.float32)
-    rows, state_, weights_, fibrillating_, *priors = (
-        torch.from_numpy(array).to(device)
-        for array in (np.flatnonzero(allowed), state, weights, fibrillating, before, after)
-    )
+    # Excerpts with rare beats are drawn more often, and their beats count that much less.
+    appeal = np.bincount(excerpt, chances, len(counts)) + 0.3 * usable * counts / counts.sum()
+    appeal /= appeal.sum()
+    drawn = BATCH * appeal * BEATS / np.maximum(counts, BEATS)
+    weights = (chances / np.maximum(drawn[excerpt], 1e-12)).astype(np.float32)
+    cumulative = appeal.cumsum()
+
+    rng = np.random.default_rng(seed)
     torch.manual_seed(seed)
-    reader, along = RhythmReader().to(device), torch.arange(BEATS, device=device)
+    reader = (copy.deepcopy(base) if base else BeatReader()).to(device).requires_grad_()
 
     def backward() -> torch.Tensor:
-        row = rows[(torch.randint(len(rows), (BATCH, 1), device=device) + along) % len(rows)]
-        pooled = reader.pool(seen[:, row].transpose(0, 1).float())
-        features = reader.features(pad(pooled, (0, 0, MEMORY, 0)))
-        label, rhythm = state_[row], fibrillating_[row]
+        picks = np.searchsorted(cumulative, cumulative[-1] * rng.random(BATCH))
+        spare = np.maximum(counts[picks] - BEATS, 0)
+        offsets = (spare * rng.uniform(-0.3, 1.3, BATCH).clip(0, 1)).astype(int)
+        rows, places, length = Packed.of(starts[picks] + offsets, counts[picks] - spare, MEMORY)
+        columns = places, state[rows], weights[rows], sequences.fibrillating[rows]
+        place, label, weight, rhythm = (torch.from_numpy(each).to(device) for each in columns)
+        with quick_products(device):
+            pooled = reader.pool(*sequences.beats_on(device, rows))[: len(rows)]
+            line = pooled.new_zeros(length, WIDTH).index_copy(0, place, pooled)
+            features = reader.features(line)[place - MEMORY]
+            line = features.new_zeros(length, features.shape[1]).index_copy(0, place, features)
+            outputs = reader.verdict(line)[place].float(), reader.hindsight(line)[place].float()
         loss = torch.zeros((), device=device)
-        for out, prior in zip(
-            (reader.verdict(features), reader.hindsight(features)), priors, strict=True
-        ):
-            logits = (out[..., :FIBRILLATING] + prior[row]).flatten(0, 1)
-            wrong = cross_entropy(logits, label.flatten().clamp(min=0), reduction="none")
-            loss = loss + (wrong * weights_[row].flatten()).mean()
+        for out, priors in zip(outputs, (before, after), strict=True):
+            logits = out[:, :FIBRILLATING] + torch.from_numpy(priors[rows]).to(device)
+            loss = loss + cross_entropy(logits, label.clamp(min=0), reduction="none") @ weight
             loss = loss + RHYTHM_WEIGHT * binary_cross_entropy_with_logits(
-                out[..., FIBRILLATING], rhythm.nan_to_num(), rhythm.isfinite().float()
+                out[:, FIBRILLATING], rhythm.nan_to_num(), rhythm.isfinite().float()
             )
             loss = loss + FALSE_WEIGHT * binary_cross_entropy_with_logits(
-                out[..., FALSE], (label < 0).float()
+                out[:, FALSE], (label < 0).float(), (label != UNKNOWN).float()
             )
         loss.backward()
         return loss
 
-    optimise(reader, backward, steps, task, progress)
+    optimise(reader, backward, steps, task, progress, TUNING_RATE if base else RATE, replay=False)
     return reader.requires_grad_(False)

@@ -2,170 +2,240 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
-from typing import TypeVar
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar, cast
 
 import numpy as np
 import torch
-from scipy.ndimage import median_filter
 
 from beliefscope.core.ecg import scoring
-from beliefscope.core.ecg.beats import frontend
-from beliefscope.core.ecg.beats.cutter import BeatCutter
-from beliefscope.core.ecg.beats.detector import BeatNetwork
-from beliefscope.core.ecg.classes import AF, FLUTTER, MATCH_S, STATES, N, S
+from beliefscope.core.ecg.beats.detector import WaveNetwork
+from beliefscope.core.ecg.classes import AF, FLUTTER, MATCH_S, STATES
+from beliefscope.core.ecg.evidence import with_hindsight
+from beliefscope.core.ecg.frontend import EcgFrontEnd
 from beliefscope.core.ecg.io import datasets
 from beliefscope.core.ecg.io.formats import open_file
-from beliefscope.core.ecg.resampling import RATE_HZ, resample
-from beliefscope.core.ecg.simulate.splicing import Patient
+from beliefscope.core.ecg.networks import SETTINGS, Networks
+from beliefscope.core.ecg.resampling import resample
+from beliefscope.core.ecg.rhythm.chain import smooth_rhythm
+from beliefscope.core.ecg.tracks import Rhythms
 from beliefscope.core.errors import BeliefscopeError
-from beliefscope.core.inference.gpu import choose_device
-from beliefscope.core.inference.matching import match, truth_at
+from beliefscope.core.inference.device import cores_shared
+from beliefscope.core.inference.gpu import choose_device, placed
+from beliefscope.core.inference.matching import truth_at
 from beliefscope.core.inference.metrics import Tally
 from beliefscope.core.inference.models.model import Model
-from beliefscope.core.inference.records import no_terms
 from beliefscope.core.inference.recursion import Chain
 from beliefscope.core.inference.tables import Observations
 from beliefscope.core.inference.train.plan import TrainingPlan
-from beliefscope.core.inference.train.trainer import SYNTHETIC, Examples, Recipe
+from beliefscope.core.inference.train.trainer import Examples, Recipe
 from beliefscope.core.inference.train.validation import Recording, cross_validate
 from beliefscope.core.io.identity import fingerprint
 from beliefscope.core.io.source import Source
-from beliefscope.core.labels import Labels
-from beliefscope.core.progress import Progress
+from beliefscope.core.progress import Progress, silent
 from beliefscope.core.session.card import describe_training
-from beliefscope.core.session.domains import get_domain
 
-from .augment import Augmenter, Excerpt
-from .detector_training import train_detector
-from .reader_training import Sequences, train_reader
+from .augment import EXCERPT_S, Augmenter
+from .cases import Case, case_of, public_cases
+from .excerpts import Excerpt
+from .reader_training import train_reader
+from .rhythm_training import train_rhythm
+from .sequences import Sequences, cut, group_of
+from .wave_training import train_waves
 
-# At an effort of one.
-EXCERPTS, DETECTOR_STEPS, READER_STEPS, CVAE_STEPS = 6000, 9000, 12000, 4000
-FOLD_READER_STEPS = 4500  # a fold's model only scores and calibrates
-BEATLESS_SHARE = 0.12  # of the excerpts
+# At an effort of one, for the shipped model. A fold's networks get FOLD_SHARE of the steps.
+HOLTER_EXCERPTS = 5000
+WAVE_STEPS = 24_000
+READER_STEPS = 9000
+RHYTHM_STEPS = 8000
+CVAE_STEPS = 2500
+FOLD_SHARE = 0.35
+BLOCKED_SHARE = 0.3  # of the Holter excerpts
+VENTRICULAR_SHARE = 0.14
+BEATLESS_SHARE = 0.15
+# For a user's recordings: excerpts for each EXCERPT_S of them, and steps for each excerpt.
+TUNING_EXCERPTS = 30
+TUNING_STEPS = 2.5
+THREADS = 4  # at most, for drawing and cutting
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Material:
+    """What the networks behind the wave network learn from."""
+
+    waves: WaveNetwork
+    sequences: Sequences
+    examples: Examples
+    example_counts: list[int]  # this and the rest are for each excerpt
+    kinds: list[str]
+    musts: list[Sequence[str]]
+    groups: np.ndarray
+    patients: list[tuple[int, ...]]
 
 
 def train(
     sources: Sequence[Source], base: Model | None, plan: TrainingPlan, progress: Progress
 ) -> Model:
-    """Keep `base`'s beat detector, or train one too. No sources means the standard training set."""
-    device = choose_device(plan.device)
-    noise = recorded_noise(required=not sources)
-    sources = sources or standard_sources()
+    """Tune `base`'s beats to these sources. With neither, build the shipped model."""
+    if not base:
+        return rebuild(plan, progress)[0]
     # A copy on the other side of a fold would make the held-out score a lie.
     unique = {fingerprint(source): source for source in sources}
-    patients = [_patient(source) for source in unique.values()]
-    excerpts = draw_excerpts(patients, noise, plan, progress)
-    if base:
-        detector = frontend.Networks.of(base).detector.to(device)
-    else:
-        steps = plan.scaled(DETECTOR_STEPS)
-        detector = train_detector(excerpts, steps, plan.seed, device, progress)
-    sequences, lengths = cut_excerpts(excerpts, detector, progress)
-    patients_in = [set(excerpt.patients) for excerpt in excerpts]
-    del excerpts
+    cases = [replace(case_of(each), patient=index) for index, each in enumerate(unique.values())]
+    for case, source in zip(cases, unique.values(), strict=True):
+        if not len(case.labels.state):
+            raise BeliefscopeError(f"{source.info.address} has no beat labels.")
+    wanted = TUNING_EXCERPTS * sum(case.duration_s for case in cases) / EXCERPT_S
+    count = max(plan.scaled(min(wanted, HOLTER_EXCERPTS)), 4 * len(cases))
+    noise = recorded_noise(required=False)
+    excerpts = draw_excerpts(cases, noise, count, plan, progress)
+    waves = placed(Networks.of(base).waves, choose_device(plan.device))
+    model, _ = learn(cut_excerpts(excerpts, waves, progress), cases, unique, base, plan, progress)
+    seen = sorted({*model.training["fingerprints"], *base.training["fingerprints"]})
+    facts = {"fingerprints": seen, "recorded_noise": bool(noise)}
+    return replace(model, training=model.training | facts)
 
-    def rows_without(held_out: list[int]) -> np.ndarray:
-        return np.repeat([each.isdisjoint(held_out) for each in patients_in], lengths)
 
-    def front_end_without(held_out: list[int], chain: Chain, task: str) -> dict[str, torch.Tensor]:
-        steps = plan.scaled(FOLD_READER_STEPS if held_out else READER_STEPS)
-        rows = rows_without(held_out)
-        reader = train_reader(sequences, rows, chain, steps, plan.seed, task, progress)
-        return frontend.Networks(detector, reader).weights()
+def rebuild(plan: TrainingPlan, progress: Progress) -> tuple[Model, list[Model]]:
+    """The model of all the public training data, and one without each fold of its patients."""
+    progress("Reading the recordings", 0)
+    noise = recorded_noise(required=True)
+    cases = public_cases()
+    excerpts = draw_excerpts(cases, noise, plan.scaled(HOLTER_EXCERPTS), plan, progress)
+    scored = [case for case in cases if case.dataset in ("mitdb", "svdb")]
+    facts = {"recorded_noise": True, "other_recordings": len(cases) - len(scored)}
+    del cases
+    device = choose_device(plan.device)
+    waves = train_waves(excerpts, plan.scaled(WAVE_STEPS), plan.seed, device, progress)
+    material = cut_excerpts(excerpts, waves, progress)
+    model, folds = learn(material, scored, scored_sources(), None, plan, progress)
+    return replace(model, training=model.training | facts), folds
+
+
+def scored_sources() -> dict[str, Source]:
+    paths = datasets.training_paths("mitdb") + datasets.training_paths("svdb")
+    return {fingerprint(source): source for source in map(open_file, paths)}
+
+
+def learn(
+    material: Material,
+    cases: Sequence[Case],
+    sources: dict[str, Source],
+    base: Model | None,
+    plan: TrainingPlan,
+    progress: Progress,
+) -> tuple[Model, list[Model]]:
+    """Cross-validated over those cases. A patient's fold is their number modulo the folds."""
+    device = choose_device(plan.device)
+    folds = min(plan.folds, len(cases))
+    tuning_steps = int(min(TUNING_STEPS * len(material.kinds), plan.scaled(READER_STEPS)))
+    known = Networks.of(base) if base else None
+
+    def usable(fold: int | None) -> np.ndarray:
+        return np.array([all(n % folds != fold for n in each) for each in material.patients])
+
+    def front_end_without(fold: int | None, chain: Chain, task: str) -> dict[str, torch.Tensor]:
+        share = 1 if fold is None else FOLD_SHARE
+        how = plan.seed, device, task, progress
+        sequences, rows = material.sequences, usable(fold)
+        if known:
+            reader = train_reader(
+                sequences, material.groups, rows, chain, known.reader, tuning_steps, *how
+            )
+            return known._replace(reader=reader).weights()
+        steps = plan.scaled(share * READER_STEPS)
+        reader = train_reader(sequences, material.groups, rows, chain, None, steps, *how)
+        steps = plan.scaled(share * RHYTHM_STEPS)
+        rhythm = train_rhythm(sequences, material.kinds, material.musts, rows, steps, *how)
+        return Networks(material.waves, reader, rhythm).weights()
 
     def observe(model: Model, index: int) -> Recording:
-        patient = patients[index]
-        front_end = frontend.EcgFrontEnd(
-            patient.rate_hz, frontend.Networks.of(model), device=device
-        )
-        observations = Observations.join([front_end.feed(patient.leads.T), front_end.finish()])
-        state = truth_at(observations.time_s, patient.labels, MATCH_S)
-        if np.sum(state >= 0) < len(patient.labels.state) / 2:
-            address = list(unique.values())[index].info.address
+        case, networks = cases[index], Networks.of(model)
+        front_end = EcgFrontEnd(case.rate_hz, networks, device=device)
+        observations = Observations.join([front_end.feed(case.leads.T), front_end.finish()])
+        state = truth_at(observations.time_s, case.labels, MATCH_S)
+        if np.sum(state >= 0) < len(case.labels.state) / 2:
+            address = list(sources.values())[index].info.address
             raise BeliefscopeError(f"Most labels of {address} are not on a beat.")
-        return Recording(observations, state)
+        rhythms = smooth_rhythm(cast(Rhythms, front_end.take_tracks()["rhythm"]))
+        return Recording(observations, state, partial(with_hindsight, networks.reader, rhythms))
 
     recipe = Recipe(
         domain="ecg",
         states=STATES,
-        settings=frontend.SETTINGS,
-        examples=sequences.examples,
-        labels=[patient.labels.state for patient in patients],
-        steps=plan.scaled(CVAE_STEPS),
-        rows_without=lambda held_out: rows_without(held_out) & sequences.trusted,
+        settings=SETTINGS,
+        examples=material.examples,
+        labels=[case.labels.state for case in cases],
+        fold_of=[case.patient % folds for case in cases],
+        steps=tuning_steps if base else plan.scaled(CVAE_STEPS),
+        rows_without=lambda fold: np.repeat(usable(fold), material.example_counts),
         front_end_without=front_end_without,
+        base=base,
+        chain=base.chain if base else None,
     )
-    hindsight = get_domain("ecg").with_hindsight
-    model, held_out = cross_validate(recipe, plan, progress, observe, with_hindsight=hindsight)
-    tallies = (Tally.of(e, p.labels, MATCH_S) for e, p in zip(held_out, patients, strict=False))
+    model, by_fold, held_out = cross_validate(recipe, plan, progress, observe)
+    tallies = (Tally.of(e, case.labels, MATCH_S) for e, case in zip(held_out, cases, strict=False))
     scores = scoring.scores(sum(tallies, Tally.empty(len(STATES)))) if held_out else {}
     labels = np.concatenate(recipe.labels)
-    facts = describe_training(unique, plan, STATES, labels, len(held_out), scores)
-    if base:  # its detector has seen its recordings
-        facts["fingerprints"] = sorted({*facts["fingerprints"], *base.training["fingerprints"]})
-    return replace(model, training=facts | {"recorded_noise": bool(noise)})
-
-
-def standard_sources() -> list[Source]:
-    sources: list[Source] = [open_file(path) for path in datasets.training_paths()]
-    for source in sources:
-        if source.labels and (rhythms := datasets.SVDB_RHYTHMS.get(source.info.name)):
-            episodes = {name: np.array(spans, float) for name, spans in rhythms.items()}
-            source.labels = replace(source.labels, episodes=episodes)
-    return sources
+    facts = describe_training(sources, plan, STATES, labels, len(held_out), scores)
+    return replace(model, training=facts), by_fold
 
 
 def draw_excerpts(
-    patients: Sequence[Patient], noise: Sequence[np.ndarray], plan: TrainingPlan, progress: Progress
+    cases: Sequence[Case],
+    noise: Sequence[np.ndarray],
+    holters: int,
+    plan: TrainingPlan,
+    progress: Progress,
 ) -> list[Excerpt]:
-    augmenter = Augmenter(patients, noise)
-    count = max(plan.scaled(EXCERPTS), 4 * len(patients))
+    """So many of the cases with labelled beats, and some of each of the others."""
+    augmenter = Augmenter(cases, noise)
+    draws: list[Callable[[np.random.Generator], Excerpt]] = [augmenter.holter] * holters
+    draws += [augmenter.blocked] * int(BLOCKED_SHARE * holters)
+    if augmenter.with_ventricular:
+        draws += [augmenter.ventricular] * int(VENTRICULAR_SHARE * holters)
+    draws += [augmenter.beatless, augmenter.noise] * int(BEATLESS_SHARE * holters)
+    for case in cases:
+        if len(case.marks):
+            draws += [partial(augmenter.marked, case=case)] * (24 if case.duration_s > 30 else 8)
+        elif case.dataset in ("vfdb", "cudb"):
+            draws += [partial(augmenter.rhythm, case=case)] * round(case.duration_s / 40)
+        elif case.dataset == "challenge-2015":
+            draws += [partial(augmenter.alarm, case=case)] * 4
+        elif case.dataset in ("chapman", "challenge-2017"):
+            copies = {"A": 3, "~": 2, AF: 4, FLUTTER: 10}.get(case.verdict, 1)
+            draws += [partial(augmenter.strip, case=case)] * (copies + (len(case.leads) > 1))
 
     def draw(index: int) -> Excerpt:
-        make = augmenter.excerpt if index < count else augmenter.beatless
-        return make([plan.seed, index])
+        return draws[index](np.random.default_rng([plan.seed, index]))
 
-    indices = range(count + int(BEATLESS_SHARE * count))
+    kept = np.random.default_rng(plan.seed).random(len(draws)) < plan.effort
+    indices = [index for index in range(len(draws)) if index < holters or kept[index]]
     return list(_in_threads(draw, indices, "Varying the recordings", progress))
 
 
-def cut_excerpts(
-    excerpts: Sequence[Excerpt], detector: BeatNetwork, progress: Progress
-) -> tuple[Sequences, list[int]]:
-    """The beats of all excerpts, and how many each gave."""
-    device = detector.last.weight.device
-
-    def cut(excerpt: Excerpt) -> Sequences:
-        beats, labels = (
-            BeatCutter(RATE_HZ, detector, device=device).feed(excerpt.signal.T),
-            excerpt.labels,
-        )
-        observations = frontend.in_clearest_lead(beats)
-        nothing = no_terms(len(observations))  # training reads neither, and they take much memory
-        observations = replace(observations, details=nothing, evidence=nothing)
-        time_s = observations.time_s
-        state = truth_at(time_s, labels, MATCH_S)
-        af, flutter = labels.during(AF, time_s), labels.during(FLUTTER, time_s)
-        doubtful = np.append(_doubtful(labels) & (excerpt.group != SYNTHETIC), False)
-        return Sequences(
-            Examples(observations, state, np.full(len(state), excerpt.group)),
-            torch.from_numpy(beats.rows.seen).half(),
-            np.where(flutter | (state < 0), np.nan, af).astype(np.float32),
-            ~doubtful[match(time_s, labels.time_s, MATCH_S)],
-        )
-
-    examples, seen, rhythms, trusted = zip(
-        *_in_threads(cut, excerpts, "Finding beats", progress), strict=True
+def cut_excerpts(excerpts: list[Excerpt], waves: WaveNetwork, progress: Progress) -> Material:
+    """It empties the list as it goes, to give their memory back."""
+    facts = (
+        [excerpt.kind for excerpt in excerpts],
+        [excerpt.must for excerpt in excerpts],
+        np.array([group_of(excerpt) for excerpt in excerpts]),
+        [excerpt.patients for excerpt in excerpts],
     )
-    all_seen = torch.cat(seen, dim=1).to(device)
-    joined = Sequences(
-        Examples.join(list(examples)), all_seen, np.concatenate(rhythms), np.concatenate(trusted)
-    )
-    return joined, [len(rhythm) for rhythm in rhythms]
+    sequences, examples, counts = [], [], []
+    total = len(excerpts)
+    while excerpts:
+        progress("Finding beats", 1 - len(excerpts) / total)
+        some = excerpts[:512]
+        del excerpts[:512]
+        parts, rows = zip(*_in_threads(partial(cut, network=waves), some), strict=True)
+        sequences.append(Sequences.join(parts))
+        examples.append(Examples.join(list(rows)))
+        counts += [len(each.state) for each in rows]
+    return Material(waves, Sequences.join(sequences), Examples.join(examples), counts, *facts)
 
 
 def recorded_noise(required: bool) -> list[np.ndarray]:
@@ -180,34 +250,14 @@ def recorded_noise(required: bool) -> list[np.ndarray]:
     return [resample(r.read(0, r.info.samples // 2).T, r.info.rate_hz) for r in records]
 
 
-def _doubtful(labels: Labels) -> np.ndarray:
-    """Labels on which the databases disagree with themselves, so that they teach nothing.
-
-    Some records call a plainly premature beat N, and some call the beats of atrial flutter S.
-    """
-    time_s, state = labels.time_s, labels.state
-    if len(state) < 3:
-        return np.zeros(len(state), bool)
-    before = np.diff(time_s, prepend=np.nan)
-    premature = (before < 0.82 * median_filter(np.nan_to_num(before), 9)) & (
-        np.roll(before, -1) > 1.3 * before
-    )
-    premature &= (state == N) & (np.roll(state, 1) == N) & (np.roll(before, 1) > 1.15 * before)
-    premature &= ~(labels.during(AF, time_s) | labels.during(FLUTTER, time_s))
-    return premature | ((state == S) & labels.during(FLUTTER, time_s))
-
-
-def _patient(source: Source) -> Patient:
-    info = source.info
-    if source.labels is None:
-        raise BeliefscopeError(f"{info.address} has no beat labels: no .atr file is beside it.")
-    return Patient(source.read(0, info.samples).T.copy(), info.rate_hz, source.labels)
-
-
 def _in_threads(
-    work: Callable[[Item], Result], items: Sequence[Item], task: str, progress: Progress
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    task: str = "",
+    progress: Progress = silent,
 ) -> Iterator[Result]:
-    with ThreadPoolExecutor(min(torch.get_num_threads(), 4)) as pool:
+    threads = min(torch.get_num_threads(), THREADS)
+    with cores_shared(threads), ThreadPoolExecutor(threads) as pool:
         for start in range(0, len(items), 64):
             progress(task, start / len(items))
             yield from pool.map(work, items[start : start + 64])

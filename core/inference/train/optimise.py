@@ -9,6 +9,12 @@ from beliefscope.core.inference.device import replayable
 from beliefscope.core.progress import Progress
 
 
+def quick_products(device: torch.device) -> torch.autocast:
+    """Matrix products in bfloat16, on a processor that is quicker at those."""
+    quick = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast("cpu", torch.bfloat16, enabled=quick)
+
+
 def optimise(
     network: nn.Module,
     backward: Callable[[], torch.Tensor],
@@ -17,8 +23,12 @@ def optimise(
     progress: Progress,
     rate: float = 3e-3,
     decay: float = 0.02,
+    replay: bool = True,
 ) -> None:
-    """AdamW on a one-cycle schedule. `backward` leaves a batch's gradients and returns its loss."""
+    """AdamW on a one-cycle schedule. `backward` leaves a batch's gradients and returns its loss.
+
+    On a GPU its work is recorded once and replayed. If it draws on the host, turn `replay` off.
+    """
     device = next(network.parameters()).device
     on_gpu = device.type == "cuda"
     optimiser = torch.optim.AdamW(
@@ -40,7 +50,7 @@ def optimise(
         return loss.detach()
 
     network.train()
-    take_step = replayable(update) if on_gpu else update
+    take_step = replayable(update) if on_gpu and replay else update
     for step in range(steps):
         loss = take_step()
         if step % (100 if on_gpu else 10) == 0:

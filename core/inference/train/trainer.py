@@ -3,6 +3,7 @@
 The CVAE's loss is the cross-entropy of the filter's posterior plus a multiple of the negative ELBO.
 """
 
+import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
@@ -14,6 +15,7 @@ from torch.nn.functional import cross_entropy, one_hot
 
 from beliefscope.core.inference.models.baselines import Baselines
 from beliefscope.core.inference.models.cvae import Cvae, CvaeShape, Inputs
+from beliefscope.core.inference.models.model import Model
 from beliefscope.core.inference.models.student import StudentCvae
 from beliefscope.core.inference.recursion import Chain
 from beliefscope.core.inference.tables import Flag, Observations
@@ -22,6 +24,8 @@ from beliefscope.core.progress import Progress
 from .optimise import optimise
 
 BATCH = 256
+RATE = 3e-3
+TUNING_RATE = 3e-4
 ELBO_WEIGHT = 0.8  # of the ELBO per value
 SYNTHETIC = -1  # the group of examples that stand for no real recording
 SYNTHETIC_SHARE = 0.5  # of each state's draws, beside the real ones
@@ -49,16 +53,18 @@ class Examples:
 
 @dataclass(frozen=True)
 class Recipe:
-    """How to make a domain's model without some of its recordings, which go by their indices."""
+    """How to make a domain's model without one fold of its recordings, or with them all."""
 
     domain: str
     states: tuple[str, ...]
     settings: dict[str, Any]  # of the front end
     examples: Examples
     labels: Sequence[np.ndarray]  # each recording's, in order
+    fold_of: Sequence[int]  # each recording
     steps: int
-    rows_without: Callable[[list[int]], np.ndarray]  # which examples owe nothing to those
-    front_end_without: Callable[[list[int], Chain, str], dict[str, Tensor]]  # its weights
+    rows_without: Callable[[int | None], np.ndarray]  # which examples owe nothing to that fold
+    front_end_without: Callable[[int | None, Chain, str], dict[str, Tensor]]  # its weights
+    base: Model | None = None  # whose networks are tuned, in place of new ones
     chain: Chain | None = None  # in place of one that is estimated from the labels
 
 
@@ -78,14 +84,16 @@ class Trainer:
         observations = examples.observations
         self._states = len(chain.log_initial)
         usable = allowed & (examples.state >= 0) & (observations.flag == Flag.NONE)
-        chances = row_chances(examples, usable, chain)
+        chances = row_chances(examples.state, examples.group, usable, chain)
         self._columns = Inputs(*(column.to(device) for column in Inputs.of(observations)))
-        log_drawn = log_drawn_shares(examples, chances, chain)
+        log_drawn = log_drawn_shares(examples.state, chances, chain)
         self._labels = torch.from_numpy(examples.state).to(device)
         self._cumulative = torch.from_numpy(chances.cumsum()).to(device)
-        self._log_priors = torch.from_numpy(row_priors(examples, log_drawn, chain)).to(device)
+        log_priors = row_priors(examples.state, observations.restart, log_drawn, chain)
+        self._log_priors = torch.from_numpy(log_priors).to(device)
         self._log_drawn = torch.from_numpy(log_drawn).float().to(device)
         self._device = device
+        self._rate = RATE
         self._task = task
         self._progress = progress
         torch.manual_seed(seed)
@@ -97,6 +105,15 @@ class Trainer:
         )
         cvae = self.cvae(StudentCvae(shape), steps, ELBO_WEIGHT / shape.values)
         return cvae, self.baselines(cvae, steps)
+
+    def tuned(self, base: Model, steps: int) -> tuple[Cvae, Baselines]:
+        """Copies of that model's, trained a little further."""
+        self._rate = TUNING_RATE
+        cvae = copy.deepcopy(base.cvae).requires_grad_()
+        cvae = self.cvae(cvae, steps, ELBO_WEIGHT / cvae.shape.values)
+        baselines = copy.deepcopy(base.baselines)
+        self.network(baselines.network, cvae, steps)
+        return cvae, baselines
 
     def cvae(self, cvae: Network, steps: int, elbo_weight: float, batch: int = BATCH) -> Network:
         encoder = list(cvae.to(self._device).encoder.parameters())
@@ -115,7 +132,7 @@ class Trainer:
             (-elbo_weight * elbo.mean()).backward(inputs=encoder)
             return loss
 
-        optimise(cvae, backward, steps, self._task, self._progress)
+        optimise(cvae, backward, steps, self._task, self._progress, self._rate)
         return cvae.cpu().requires_grad_(False)
 
     def baselines(
@@ -167,7 +184,7 @@ class Trainer:
             self._progress(task, done)  # the loss that a user watches is the CVAE's
 
         network.to(self._device).requires_grad_()
-        optimise(network, backward, steps, f"{self._task}: baselines", progress)
+        optimise(network, backward, steps, f"{self._task}: baselines", progress, self._rate)
         network.cpu().requires_grad_(False)
 
     def _draw(self, count: int) -> tuple[Tensor, Inputs, Tensor]:
@@ -176,33 +193,35 @@ class Trainer:
         return rows, Inputs(*(column[rows] for column in self._columns)), self._labels[rows]
 
 
-def row_chances(examples: Examples, usable: np.ndarray, chain: Chain) -> np.ndarray:
+def row_chances(
+    states: np.ndarray, groups: np.ndarray, usable: np.ndarray, chain: Chain
+) -> np.ndarray:
     """Each row's chance of being drawn: rare states, and small groups, are half way evened out."""
     chances = np.zeros(len(usable))
-    synthetic = examples.group == SYNTHETIC
+    synthetic = groups == SYNTHETIC
     for state, log_share in enumerate(chain.log_initial):
         for rows, share in ((~synthetic, 1.0), (synthetic, SYNTHETIC_SHARE)):
-            rows = rows & usable & (examples.state == state)
-            _, group, sizes = np.unique(
-                examples.group[rows], return_inverse=True, return_counts=True
-            )
+            rows = rows & usable & (states == state)
+            _, group, sizes = np.unique(groups[rows], return_inverse=True, return_counts=True)
             weights = np.maximum(sizes[group], SMALLEST_GROUP) ** -0.5
             chances[rows] = share * np.exp(log_share / 2) * weights / weights.sum()
     return chances / chances.sum()
 
 
-def log_drawn_shares(examples: Examples, chances: np.ndarray, chain: Chain) -> np.ndarray:
+def log_drawn_shares(states: np.ndarray, chances: np.ndarray, chain: Chain) -> np.ndarray:
     """(K,) each state's share of the rows that are drawn."""
-    return np.log(np.bincount(examples.state.clip(0), chances, len(chain.log_initial)) + 1e-6)
+    return np.log(np.bincount(states.clip(0), chances, len(chain.log_initial)) + 1e-6)
 
 
-def row_priors(examples: Examples, log_drawn: np.ndarray, chain: Chain) -> np.ndarray:
+def row_priors(
+    states: np.ndarray, restart: np.ndarray, log_drawn: np.ndarray, chain: Chain
+) -> np.ndarray:
     """(T, K) the prior that each row would get from the label before it, as rows are drawn.
 
     With this added to its output, the network learns only what the chain does not already say.
     """
-    log_priors = np.tile(log_drawn, (len(examples.state), 1))
-    previous = np.roll(examples.state, 1)
-    follows = (previous >= 0) & ~examples.observations.restart
+    log_priors = np.tile(log_drawn, (len(states), 1))
+    previous = np.roll(states, 1)
+    follows = (previous >= 0) & ~restart
     log_priors[follows] += chain.log_transition[previous[follows]] - chain.log_initial
     return log_priors.astype(np.float32)

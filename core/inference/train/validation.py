@@ -32,6 +32,7 @@ MOST_CLEAN_STEPS = 4000
 class Recording:
     observations: Observations
     state: np.ndarray  # (T,) labels, or -1
+    with_hindsight: Callable[[Estimates], Estimates] = lambda causal: causal
 
 
 @dataclass(frozen=True)
@@ -52,49 +53,54 @@ def cross_validate(
     progress: Progress,
     observe: Callable[[Model, int], Recording],
     calibrate: bool = True,
-    with_hindsight: Callable[[Model, Estimates], Estimates] = lambda model, causal: causal,
-) -> tuple[Model, list[Estimates]]:
+) -> tuple[Model, list[Model], list[Estimates]]:
     """`observe` passes the recording of an index through a model's front end.
 
-    Returns the calibrated model of all recordings, and each recording's smoothed estimates by a
-    model that never saw it. There are none for a single recording.
+    Returns the calibrated model of all recordings, that without each fold, and each recording's
+    smoothed estimates by a model that never saw it. There are none for a single recording.
     """
 
-    def train_without(held_out: list[int], task: str) -> Model:
-        kept = (labels for index, labels in enumerate(recipe.labels) if index not in held_out)
+    def train_without(fold: int | None, task: str) -> Model:
+        kept = (
+            labels for own, labels in zip(recipe.fold_of, recipe.labels, strict=True) if own != fold
+        )
         chain = recipe.chain or Chain.estimate(kept, len(recipe.states), CHAIN_SHRINKAGE)
-        weights = recipe.front_end_without(held_out, chain, task)
-        rows = recipe.rows_without(held_out)
+        weights = recipe.front_end_without(fold, chain, task)
+        rows = recipe.rows_without(fold)
         trainer = Trainer(recipe.examples, rows, chain, plan.seed, device, task, progress)
-        networks = trainer.both(recipe.steps)
+        networks = trainer.tuned(base, recipe.steps) if base else trainer.both(recipe.steps)
         return Model(
             recipe.domain, recipe.states, *networks, chain, -np.inf, recipe.settings, weights, {}
         )
 
     device = choose_device(plan.device)
-    count = len(recipe.labels)
-    folds = min(plan.folds, count) if count > 1 else 0
-    by_fold = [
-        train_without(list(range(fold, count, folds)), f"Training for fold {fold + 1}")
-        for fold in range(folds)
-    ]
-    final = train_without([], "Training on everything")
-    models = [by_fold[index % folds] for index in range(count)] if folds else [final]
+    base = recipe.base
+    folds = max(recipe.fold_of) + 1 if len(recipe.labels) > 1 else 0
+    by_fold = [train_without(fold, f"Training for fold {fold + 1}") for fold in range(folds)]
+    final = train_without(None, "Training on everything")
+    models = [by_fold[fold] for fold in recipe.fold_of] if folds else [final]
     recordings = [observe(model, index) for index, model in enumerate(models)]
     floor = least_familiarity(models, recordings)
-    train_clean_network(final, recordings, plan, progress)
+    if base:  # which has seen far more of what is familiar
+        floor = min(floor, base.least_familiarity)
+    else:
+        train_clean_network(final, recordings, plan, progress)
     if not folds:
-        return replace(final, least_familiarity=floor), []
+        return replace(final, least_familiarity=floor), [], []
     neutral = 1.0, np.zeros(len(final.states))
+    for model in by_fold:  # a base's own calibration is being replaced
+        Calibration(*neutral, -np.inf).apply(model)
     temperature, bias = _fit(models, recordings, FilterSettings()) if calibrate else neutral
     calibration = Calibration(temperature, bias, floor)
     held_out = []
     for model, recording in zip(map(calibration.apply, models), recordings, strict=True):
         causal = Filter(model, FilterSettings(device="cpu")).step(recording.observations)
-        held_out.append(smooth(model.chain, with_hindsight(model, causal)))
+        held_out.append(smooth(model.chain, recording.with_hindsight(causal)))
     if calibrate:
         calibrate_baselines(final, models, recordings)
-    return calibration.apply(final), held_out
+    for model in by_fold:
+        model.baselines.calibration.copy_(final.baselines.calibration)
+    return calibration.apply(final), [*map(calibration.apply, by_fold)], held_out
 
 
 def train_clean_network(
@@ -159,7 +165,7 @@ def _fit(
         for chain, estimates, recording in zip(chains, raw, recordings, strict=True):
             restart = estimates.restart
             own = sum_terms(estimates.evidence[["shape", "context"]])
-            front_end = sum_terms(recording.observations.evidence)
+            front_end = sum_terms(estimates.evidence) - own
             log_likelihood = own / np.exp(parameters[0]) + bias + front_end
             log_prior, causal = forward(chain, chain.log_initial, log_likelihood, restart)
             rows = (recording.state >= 0) & (estimates.flag == Flag.NONE)

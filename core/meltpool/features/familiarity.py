@@ -19,7 +19,7 @@ MEMORY = 7  # windows
 MOST_UNEXPLAINED = 0.2  # of the crop's light; the simulator's usual pools leave half of that
 
 
-class FamiliarityCheck:
+class FamiliarityCheck(FrontEnd):
     def __init__(self, front_end: FrontEnd, cvae: Cvae) -> None:
         self._front_end = front_end
         self._cvae = cvae

@@ -22,6 +22,7 @@ from beliefscope.core.inference.records import as_matrix, as_records, no_terms
 from beliefscope.core.inference.tables import MISSING, Conditions, Flag, Observations
 from beliefscope.core.io.source import SourceInfo
 from beliefscope.core.meltpool.camera import CROP_COLUMNS, CROP_ROWS, DETAILS, HEAD_AT, Camera
+from beliefscope.core.session.domains import FrontEnd
 
 from .finder import COARSE, crop, find_pools, shrink
 
@@ -78,7 +79,7 @@ class Usual(NamedTuple):
         )
 
 
-class MeltPoolFrontEnd:
+class MeltPoolFrontEnd(FrontEnd):
     """Windows are fixed to the recording: the first starts at frame 0, whatever `start` is.
 
     Without `usual`, observations are left unscaled, which is how training first sees them.
@@ -99,8 +100,8 @@ class MeltPoolFrontEnd:
         self._next = start  # the index of the first frame that is held
         self._held: np.ndarray | None = None
         self._run: OnDevice[BatchRunner] | None = None
-        self.latest_s = start / info.rate_hz
-        self.conditions = Conditions.empty()
+        self._latest_s = start / info.rate_hz
+        self._conditions = Conditions.empty()
         self._broken = False  # by a gap, since the last window
         images = 2 if camera.window > 1 else 1  # the mean, and the flicker
         # A row of what `_measure` returns.
@@ -113,6 +114,14 @@ class MeltPoolFrontEnd:
                 ("context", context_dtype(min(camera.window // 2, BANDS), SCENE**2)),
             ]
         )
+
+    @property
+    def latest_s(self) -> float:
+        return self._latest_s
+
+    @property
+    def conditions(self) -> Conditions:
+        return self._conditions
 
     def feed(self, samples: np.ndarray) -> Observations:
         """`samples` is (frames, rows, columns)."""
@@ -163,11 +172,11 @@ class MeltPoolFrontEnd:
         return self._next + (0 if self._held is None else len(self._held))
 
     def _set_condition(self, code: int) -> None:
-        if code != self.conditions.code[-1:].sum():
+        if code != self._conditions.code[-1:].sum():
             change = Conditions(
                 np.array([self._fed / self._info.rate_hz]), np.array([code], np.int8)
             )
-            self.conditions = Conditions.join([self.conditions, change])
+            self._conditions = Conditions.join([self._conditions, change])
 
     def _observe(self, frames: np.ndarray) -> Observations:
         window = self._camera.window
@@ -177,7 +186,7 @@ class MeltPoolFrontEnd:
             result = self._runner(frames).run(lambda run: run(frames.reshape(count, -1)))
         time_s = (self._next + window * np.arange(count) + (window - 1) / 2) / self._info.rate_hz
         self._next += len(frames)
-        self.latest_s = self._next / self._info.rate_hz
+        self._latest_s = self._next / self._info.rate_hz
 
         rows = as_records(np.nan_to_num(result), self._row)
         idle = rows["share_with_pool"] <= IDLE_SHARE

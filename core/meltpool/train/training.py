@@ -93,12 +93,13 @@ def train(sources: Sequence[Source], plan: TrainingPlan, progress: Progress) -> 
         examples=examples,
         labels=[recording.state for recording in recordings],
         steps=plan.scaled(np.clip(usable.sum() / WINDOWS_PER_STEP, FEWEST_STEPS, MOST_STEPS)),
-        rows_without=lambda held_out: ~np.isin(examples.group, held_out),
+        fold_of=range(len(recordings)),
+        rows_without=lambda fold: examples.group != fold,
         front_end_without=lambda *_: weights,
         chain=DEPARTURE_CHAIN if only_good else None,
     )
     # With one state there is nothing to calibrate against: the best fit would never say otherwise.
-    model, held_out = cross_validate(
+    model, _, held_out = cross_validate(
         recipe, plan, progress, lambda _, index: recordings[index], calibrate=not only_good
     )
     if not only_good:  # the noisy variations must count as familiar

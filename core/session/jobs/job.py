@@ -16,7 +16,7 @@ from beliefscope.core.io.source import Hints, Source
 from beliefscope.core.io.stamps import Stamp
 from beliefscope.core.progress import Progress, silent
 from beliefscope.core.session.domains import any_domain
-from beliefscope.core.session.export import claim_outputs, export
+from beliefscope.core.session.export import claim_outputs, export, other_tables
 from beliefscope.core.session.facts import common_facts
 from beliefscope.core.session.inputs import open_hinted
 
@@ -65,7 +65,10 @@ def _work(job: Job, progress: Progress) -> Facts:
     path = Path(job.model) if job.model else None
     model = _model(domain.name, path, info.dataset, path and Stamp.of(path))
     recipe = _recipe(job, source, model.fingerprint)
-    if table.is_file() and (facts := _facts_kept(run_file, recipe, source, progress)):
+    tables = table, *other_tables(info.kind, table)
+    if all(map(Path.is_file, tables)) and (
+        facts := _facts_kept(run_file, recipe, source, progress)
+    ):
         return dict(facts, resumed=True)
     run = domain.analyse(
         source,

@@ -32,6 +32,7 @@ from beliefscope.core.session.analysis import describe_run
 from beliefscope.core.session.domains import get_domain
 from beliefscope.core.session.pipeline import Pipeline
 from beliefscope.core.session.recent import Recent
+from beliefscope.core.tracks import Table
 
 from .acquisition import Acquisition
 from .capture_file import check_free
@@ -226,7 +227,7 @@ class Capture:
             self.pipeline.restart(head, self.pipeline.filter.settings, {})
             span = np.array([start_s, now_s := head / self._rate_hz])
             self._report(
-                self.shown[1].estimates[:0], Conditions(span, np.int8(MISSING) * (span < now_s))
+                self.shown[1].estimates[:0], Conditions(span, np.int8(MISSING) * (span < now_s)), {}
             )
             self._reported, self.shown = 0, (now_s, replace(self.shown[1], condition=0))
             self._release()
@@ -259,8 +260,9 @@ class Capture:
         estimates, now_s = pipeline.filter.step(observations), pipeline.fed / self._rate_hz
         conditions: Conditions = front_end.conditions[self._reported :]
         self._reported += len(conditions)
-        self._report(estimates, conditions)
-        recent = self.shown[1]
+        tracks = front_end.take_tracks()
+        self._report(estimates, conditions, tracks)
+        recent = self.shown[1].with_tracks(tracks, now_s - self.kept_s)
         if len(estimates):
             recent = recent.extended(observations, estimates, now_s - self.kept_s)
             self.log.set("filter", now_s, "")
@@ -270,13 +272,16 @@ class Capture:
         if len(estimates):
             self._on_estimates(estimates)
 
-    def _report(self, estimates: Estimates, conditions: Conditions) -> None:
+    def _report(
+        self, estimates: Estimates, conditions: Conditions, others: Mapping[str, Table]
+    ) -> None:
         """To the alarms and the recording."""
         latest_s, now_s = self.pipeline.front_end.latest_s, self.pipeline.fed / self._rate_hz
-        moments = self._alarm_detector.update(estimates, conditions, latest_s, now_s, self.limits)
+        tracks = {"estimates": estimates, "conditions": conditions, **others}
+        moments = self._alarm_detector.update(tracks, latest_s, now_s, self.limits)
         if (recorder := self._recorder) and recorder.is_alive():
-            if len(estimates) or len(conditions):
-                recorder.results.append((estimates, conditions))
+            if any(map(len, tracks.values())):
+                recorder.results.append(tracks)
             recorder.alarms.extend(round(time_s * self._rate_hz) for time_s in moments)
 
     def _release(self) -> None:

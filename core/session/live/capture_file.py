@@ -9,7 +9,7 @@ import numpy as np
 from beliefscope.core.errors import BeliefscopeError
 from beliefscope.core.io.events import Event
 from beliefscope.core.io.gaps import Gaps
-from beliefscope.core.io.runfile import COUNTS, EVENT, FILE, event_rows
+from beliefscope.core.io.runfile import COMMITTED, EVENT, FILE, event_rows, name_counts
 from beliefscope.core.session.captured import fetcher, fill
 from beliefscope.core.session.run import Run
 from beliefscope.core.session.runfiles import write_head
@@ -38,7 +38,9 @@ class CaptureFile:
             empty |= {f"{track}/{name}": column for name, column in table.columns().items()}
         self._tables = {name: _growing(file, name, column) for name, column in empty.items()}
         self._rows = dict.fromkeys(empty, 0)
-        self._committed = file.create_dataset("capture/committed", data=np.zeros(len(COUNTS), "i8"))
+        counted = name_counts(file["capture"], run.tracks)
+        self._committed = file.create_dataset(COMMITTED, data=np.zeros(len(counted), "i8"))
+        self._counted = [f"{n}/time_s" if n in run.tracks else f"capture/{n}" for n in counted[1:]]
         file.swmr_mode = True
         self.gaps = Gaps()
         self.length = 0
@@ -81,8 +83,7 @@ class CaptureFile:
         """First the rows reach the disk, and then the counts that make them visible."""
         self._file.flush()
         os.fsync(self._file.id.get_vfd_handle())
-        tables = ("estimates/time_s", "conditions/time_s", *(f"capture/{n}" for n in COUNTS[3:]))
-        self._committed[:] = [self.length, *(self._rows[name] for name in tables)]
+        self._committed[:] = [self.length, *(self._rows[name] for name in self._counted)]
         self._file.flush()
 
     def read_into(self, out: np.ndarray, start: int) -> None:

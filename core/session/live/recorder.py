@@ -7,15 +7,16 @@ import tempfile
 import threading
 import time
 from collections import deque
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
 from beliefscope.core.errors import BeliefscopeError
-from beliefscope.core.inference.tables import Conditions, Estimates
 from beliefscope.core.io.runfile import DAMAGE
 from beliefscope.core.session.alarms import EventLog
 from beliefscope.core.session.run import Run
+from beliefscope.core.tracks import Table
 
 from .acquisition import Acquisition
 from .capture_file import CaptureFile
@@ -58,7 +59,7 @@ class Recorder(threading.Thread):
             self.file = CaptureFile(path, run, device.dtype, device.folder)
         except (OSError, RuntimeError) as error:
             raise BeliefscopeError(f"Cannot write {path} ({_cause(error)}).") from error
-        self.results: deque[tuple[Estimates, Conditions]] = deque()
+        self.results: deque[Mapping[str, Table]] = deque()  # new rows of each track
         self.alarms: deque[int] = deque()  # the samples at which they were raised, in order
         self.filtered: float = 0  # no alarm will be raised before this sample
         self.failure, self._ended, self._path = "", threading.Event(), path
@@ -123,9 +124,8 @@ class Recorder(threading.Thread):
             if time.monotonic() - committed_at > COMMIT_S:
                 file.commit()
                 committed_at = time.monotonic()
-        if results:
-            file.add_table("estimates", Estimates.join([pair[0] for pair in results]))
-            file.add_table("conditions", Conditions.join([pair[1] for pair in results]))
+        for name in {name for tracks in results for name in tracks}:
+            file.add_table(name, Table.join([tracks[name] for tracks in results if name in tracks]))
         file.add_events(_drained(self._events))
         file.commit()
         self._forecast()

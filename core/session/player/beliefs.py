@@ -202,7 +202,7 @@ class BeliefPlayer(Player):
         estimates = replace(run.estimates, threshold=threshold)
         so_far = estimates.between(-np.inf, now_s)
         latest_s = float(so_far.time_s[-1]) if len(so_far) else 0.0
-        recent = Recent(None, so_far, latest_s, int(run.conditions.at(now_s)))
+        recent = Recent(None, so_far, latest_s, int(run.conditions.at(now_s)), run.tracks)
         noise = Noise(self.profile.noise_kinds, run.noise, run.settings.seed)
         shown = self._screen.snapshot(recent, now_s, self._span_s, noise)
         if (labels := self._screen.labels) and self._tally[0] != threshold:

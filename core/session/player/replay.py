@@ -37,6 +37,8 @@ class Replay:
     """
 
     _pending: Observations  # observed, and not yet filtered
+    _recent: Recent
+    _warming_up: bool
 
     def __init__(
         self, source: Source, model: Model, settings: FilterSettings, witness: Witness | None = None
@@ -117,6 +119,8 @@ class Replay:
         while self._behind and time.perf_counter() < deadline:
             if not len(self._pending):
                 self._pending = self._observe(min(pipeline.fed + stride, self._clock))
+                kept_s = self.position_s - self._span_s - self.profile.cell_s
+                self._recent = self._recent.with_tracks(pipeline.front_end.take_tracks(), kept_s)
             count = self._rows_at_once
             taken, self._pending = self._pending[:count], self._pending[count:]
             if len(taken):
@@ -170,7 +174,7 @@ class Replay:
         self._pipeline.restart(start, self._settings, self._noise)
         self._witnessed_s = max(self._filtered_from_s, 0)
         self._pending = self._observe(start)
-        self._recent: Recent = Recent(self._pending, self._pipeline.filter.step(self._pending))
+        self._recent = Recent(self._pending, self._pipeline.filter.step(self._pending))
         self._comparison.restart(self._settings, self._compared, self._pending)
         self._tally = Tally.empty(len(self.model.states))
         self._scored_from_s = self._scored_to_s = shown_s

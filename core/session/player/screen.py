@@ -1,6 +1,7 @@
 """From the latest estimates to the snapshot that the panels draw."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -9,8 +10,9 @@ from beliefscope.core.inference.metrics import Tally
 from beliefscope.core.io.noise import Noise
 from beliefscope.core.io.source import Source
 from beliefscope.core.labels import Labels
-from beliefscope.core.session.domains import Profile
+from beliefscope.core.session.domains import Profile, get_domain
 from beliefscope.core.session.recent import Recent
+from beliefscope.core.tracks import Table
 
 from .snapshot import Snapshot
 
@@ -20,6 +22,7 @@ class Screen:
         self.labels = labels
         self._source = source
         self._profile = profile
+        self._domain = get_domain(source.info.kind)
 
     def snapshot(self, recent: Recent, position_s: float, span_s: float, noise: Noise) -> Snapshot:
         """Of a screen that is up to date and has nothing to score."""
@@ -30,6 +33,7 @@ class Screen:
         start_s = position_s - span_s - profile.cell_s / 2
         estimates = recent.estimates.between(start_s, np.inf)
         observations = recent.observations
+        tracks = {name: rows.between(start_s, position_s) for name, rows in recent.tracks.items()}
         return Snapshot(
             position_s=position_s,
             span_s=span_s,
@@ -41,14 +45,16 @@ class Screen:
             labels=labels and labels.between(start_s, position_s),
             diary=[mark for mark in source.diary if start_s <= mark[0] <= position_s],
             tally=Tally.empty(len(profile.states)),
-            silence=self._silence(recent, position_s),
+            silence=self._silence(recent, tracks, position_s),
+            tracks=tracks,
             lag_s=position_s - estimates.time_s[-1] if len(estimates) else math.nan,
         )
 
-    def _silence(self, recent: Recent, position_s: float) -> str:
+    def _silence(self, recent: Recent, tracks: Mapping[str, Table], position_s: float) -> str:
         """Why the latest belief no longer holds, if it does not."""
         profile, quiet_s = self._profile, position_s - recent.latest_s
-        if recent.condition or quiet_s <= profile.silence_s:
-            return profile.conditions[recent.condition]
+        condition = recent.condition or self._domain.condition_in(tracks)
+        if condition or quiet_s <= profile.silence_s:
+            return profile.conditions[condition]
         at_least = "over " if quiet_s >= profile.warm_up_s else ""
         return f"No {profile.noun}s for {at_least}{min(quiet_s, profile.warm_up_s):.0f} s"

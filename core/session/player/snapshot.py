@@ -1,5 +1,6 @@
 """What a replay publishes: all that the panels draw, and nothing that will change again."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -51,6 +52,7 @@ class Snapshot:
     tally: Tally
     silence: str  # why the latest belief no longer holds, or ""
     lag_s: float  # from the latest observation to its estimate
+    tracks: Mapping[str, Table]  # the rows on screen of the domain's other tracks
     scored_from_s: float = 0.0  # where `tally` starts
     # Of each estimate. None without a model or samples, and NaN in a row that has none.
     reconstructions: Reconstructions | None = None

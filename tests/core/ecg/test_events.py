@@ -12,6 +12,7 @@ from beliefscope.core.ecg.classes import FIBRILLATION, GAP, V
 from beliefscope.core.ecg.review.beats import Beats
 from beliefscope.core.ecg.review.events import find_events
 from beliefscope.core.ecg.review.totals import burden, total
+from beliefscope.core.ecg.rhythm.episodes import Episodes
 from beliefscope.core.inference.tables import Conditions
 
 
@@ -26,9 +27,17 @@ def beats_of(letters, intervals=None):
 
 
 def events_of(beats, conditions=None, tail_s=0.5):
-    limits, none = {"pause": 2.0}, np.empty((0, 2))
+    limits, none = {"pause": 2.0, "af": 30.0}, np.empty((0, 2))
+    episodes = Episodes(*np.empty((6, 0)))
     return find_events(
-        beats, none, conditions or Conditions.empty(), [], beats.time_s[-1] + tail_s, [], limits
+        beats,
+        none,
+        episodes,
+        conditions or Conditions.empty(),
+        [],
+        beats.time_s[-1] + tail_s,
+        [],
+        limits,
     )
 
 

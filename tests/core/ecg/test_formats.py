@@ -66,13 +66,16 @@ def test_ishne_gives_its_listed_values(samples):
         "edf/test_edfann.edf",
         "edf/test_generator.bdf",
         "edf/test_generator_datarec_generator_0_5.bdf",
-        "wfdb/flacformats",
-        "wfdb/binformats",
     ],
 )
 def test_the_sample_files_without_an_ecg_say_so(samples, name):
     with pytest.raises(BeliefscopeError, match="holds no ECG"):
         analyze(open_source(samples("ecg-formats") / name))
+
+
+@pytest.mark.parametrize("name", ["wfdb/flacformats", "wfdb/binformats"])
+def test_the_sample_files_of_test_signals_have_no_beats(samples, name):
+    assert (analyze(open_source(samples("ecg-formats") / name)).estimates.state < 0).all()
 
 
 def test_an_edf_gap_is_no_pause_and_its_diary_is_kept(samples):

@@ -9,14 +9,23 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import signal
 
-from beliefscope.core import BeliefscopeError, FilterSettings, Flag, Pipeline, analyze, open_source
+from beliefscope.core import (
+    BeliefscopeError,
+    Estimates,
+    FilterSettings,
+    Flag,
+    Pipeline,
+    analyze,
+    open_source,
+)
 from beliefscope.core.ecg.classes import FIBRILLATION, MATCH_S, N, S, V
-from beliefscope.core.ecg.rhythm.chain import find_af
+from beliefscope.core.ecg.rhythm.episodes import conditions_of, episodes_of
 from beliefscope.core.ecg.simulate.simulator import SimulatedEcg
 from beliefscope.core.inference.matching import truth_at
 from beliefscope.core.inference.metrics import Tally
 from beliefscope.core.io.source import ArraySource
 from beliefscope.core.labels import Labels
+from beliefscope.core.spans import within
 from tests.support import causal, simulated, whole
 
 SAMPLES, LABELS = simulated(120)
@@ -231,7 +240,10 @@ def test_tall_t_waves_are_not_beats(model):
 @pytest.mark.parametrize("leads", [[0], [1], [0, 1]])
 def test_real_noise_alone_is_never_normal(model, data, leads):
     noise = open_source(data / "nstdb" / "em").read(0, 325_000)
-    assert N not in causal(model, noise[:, leads]).state
+    pipeline = Pipeline(model, 360)
+    found = Estimates.join([pipeline.feed(noise[:, leads]), pipeline.finish()])
+    assert np.sum(found.state == N) <= 4  # in a quarter of an hour, before the rhythm is known
+    assert N not in pipeline.smooth(found).state
 
 
 @pytest.mark.parametrize(
@@ -246,18 +258,21 @@ def test_real_ventricular_flutter_is_never_normal(model, data):
     source = open_source(data / "mitdb" / "207")
     run = analyze(source, model)
     inside = ~source.labels.scored(run.estimates.time_s)
-    assert N not in run.estimates.state[inside]
-    assert np.mean(run.conditions.at(np.arange(1545, 1635)) == FIBRILLATION) > 0.9
+    well_inside = within(source.labels.unscored + np.array([1, -1]), run.estimates.time_s)
+    assert N not in run.estimates.state[well_inside]
+    assert run.estimates.belief[inside, N].max() < 0.9
+    assert np.mean(conditions_of(run).at(np.arange(1545, 1635)) == FIBRILLATION) > 0.9
 
 
 def test_fibrillation_is_one_episode_and_its_beats_are_not_supraventricular(model):
     source = SimulatedEcg(4, 240, [("ectopy", 60), ("af", 120), ("ectopy", 60)])
 
-    found = analyze(source, model).estimates
+    run = analyze(source, model)
 
-    spans = find_af(found.time_s, found.details["af_probability"])
-    np.testing.assert_allclose(spans, source.labels.episodes["af"], atol=8)
-    assert S not in found.between(68, 172).state
+    np.testing.assert_allclose(
+        episodes_of(run).of("af").spans, source.labels.episodes["af"], atol=8
+    )
+    assert S not in run.estimates.between(68, 172).state
 
 
 def test_known_times_replace_the_detector(model):

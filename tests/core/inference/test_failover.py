@@ -5,8 +5,9 @@ import pytest
 import torch
 
 from beliefscope.core import FilterSettings, Pipeline, analyze
-from beliefscope.core.ecg.beats.detector import BeatNetwork
-from beliefscope.core.ecg.beats.reader import RhythmReader
+from beliefscope.core.ecg.beats.detector import WaveNetwork
+from beliefscope.core.ecg.beats.reader import BeatReader
+from beliefscope.core.ecg.rhythm.network import RhythmNetwork
 from beliefscope.core.ecg.simulate.simulator import SimulatedEcg
 from beliefscope.core.inference import gpu
 from beliefscope.core.inference.methods.importance import ImportanceSampler
@@ -45,8 +46,9 @@ def at_third_call(number, _):
 @pytest.mark.parametrize(
     ("owner", "name", "method"),
     [
-        (BeatNetwork, "forward", "gbf"),
-        (RhythmReader, "features", "gbf"),
+        (WaveNetwork, "forward", "gbf"),
+        (BeatReader, "features", "gbf"),
+        (RhythmNetwork, "logits", "gbf"),
         (ImportanceSampler, "_rows", "gbf"),
         (ImportanceSampler, "_rows", "kalman"),
         (LangevinSampler, "_rows", "gbf-langevin"),
@@ -66,7 +68,7 @@ def test_a_failure_midway_loses_nothing(model, monkeypatch, caplog, owner, name,
 
 def test_the_window_and_the_run_file_say_so(model, monkeypatch):
     replay = Replay(SimulatedEcg(3, 60), model, FilterSettings())
-    sabotage(monkeypatch, BeatNetwork, "forward", at_third_call)
+    sabotage(monkeypatch, WaveNetwork, "forward", at_third_call)
 
     for _ in range(20):
         replay.advance(1)

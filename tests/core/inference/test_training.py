@@ -41,15 +41,24 @@ def test_each_trained_method_approaches_its_exact_posterior(device):
 
     plan = TrainingPlan(0.1, folds=2, device=device)
 
-    def rows_without(held_out):
-        left_out.append(held_out)
-        return ~np.isin(examples.group, held_out)
+    def rows_without(fold):
+        left_out.append(fold)
+        return examples.group % 2 != fold
 
     labels = [each.state for each in recordings]
     recipe = Recipe(
-        "toy", ("a", "b"), {}, examples, labels, 150, rows_without, lambda *_: {}, chain
+        "toy",
+        ("a", "b"),
+        {},
+        examples,
+        labels,
+        [0, 1, 0, 1],
+        150,
+        rows_without,
+        lambda *_: {},
+        chain=chain,
     )
-    model, held_out = cross_validate(recipe, plan, silent, lambda _, i: recordings[i])
+    model, _, held_out = cross_validate(recipe, plan, silent, lambda _, i: recordings[i])
 
     log_likelihood = -0.5 * np.square((test.observations.value[:, None] - MEANS) / 0.1).sum(axis=-1)
     truth = Chain(np.log(TRANSITION), chain.log_initial)
@@ -65,5 +74,5 @@ def test_each_trained_method_approaches_its_exact_posterior(device):
             assert best < brier < best_alone
         else:
             assert 0.97 * best_alone < brier < 1.1 * best_alone, method
-    assert left_out == [[0, 2], [1, 3], []]
+    assert left_out == [0, 1, None]
     assert len(held_out) == 4
