@@ -14,7 +14,7 @@ from beliefscope.core.io.source import ArraySource, Hints, Source, SourceInfo
 from beliefscope.core.session.domains import Profile
 from beliefscope.core.session.pipeline_domain import PipelineDomain
 
-from .classes import CLEAR, FIBRILLATION, NOISE, NOISY, VF
+from .classes import ASYSTOLE, CLEAR, FIBRILLATION, NOISE, NOISY, VF
 from .details import DETAILS, rhythm_term
 from .io.formats import READERS, TEXT, open_file
 from .io.recording import SomeLeads
@@ -124,6 +124,9 @@ class Ecg(PipelineDomain):
         if latest.probability(VF).sum() > DANGER[VF]:
             return FIBRILLATION
         return NOISE if latest.probability(NOISY).sum() > 0.5 else CLEAR
+
+    def is_still(self, tracks: Mapping[str, Table]) -> bool:
+        return bool(rhythms_in(tracks)[-1:].probability(ASYSTOLE).sum() > 0.5)
 
     def summarise(self, run: Run, source: Source, model: Model) -> dict[str, Any]:
         facts = super().summarise(run, source, model)

@@ -237,6 +237,10 @@ class StateDomain(Domain):
         """The signal's condition by the latest rows of the other tracks, where they tell of one."""
         return 0
 
+    def is_still(self, tracks: Mapping[str, Table]) -> bool:
+        """Whether those rows say that there is nothing to observe, whatever has been detected."""
+        return False
+
     def terms_from(self, details: np.ndarray) -> dict[str, np.ndarray]:
         """The (T, K) terms of the evidence that follow from the details alone."""
         return {}

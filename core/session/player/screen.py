@@ -7,6 +7,7 @@ import numpy as np
 
 from beliefscope.core.inference.matching import truth_at
 from beliefscope.core.inference.metrics import Tally
+from beliefscope.core.inference.tables import Flag
 from beliefscope.core.io.noise import Noise
 from beliefscope.core.io.source import Source
 from beliefscope.core.labels import Labels
@@ -53,6 +54,9 @@ class Screen:
     def _silence(self, recent: Recent, tracks: Mapping[str, Table], position_s: float) -> str:
         """Why the latest belief no longer holds, if it does not."""
         profile, quiet_s = self._profile, position_s - recent.latest_s
+        if self._domain.is_still(tracks):
+            classified_s = recent.estimates.time_s[recent.estimates.flag == Flag.NONE]
+            quiet_s = position_s - classified_s[-1] if len(classified_s) else quiet_s
         condition = recent.condition or self._domain.condition_in(tracks)
         if condition or quiet_s <= profile.silence_s:
             return profile.conditions[condition]

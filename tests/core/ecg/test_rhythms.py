@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from beliefscope.app.cli import run as command
-from beliefscope.core import Pipeline, analyze, open_source, read_run
+from beliefscope.core import FilterSettings, Pipeline, analyze, open_source, read_run
 from beliefscope.core.ecg.classes import RHYTHMS, N, S, V
 from beliefscope.core.ecg.rhythm.chain import CHAIN, LATER, POWER, smooth_rhythm
 from beliefscope.core.ecg.rhythm.episodes import episodes_of
@@ -17,6 +17,7 @@ from beliefscope.core.ecg.simulate.simulator import SimulatedEcg
 from beliefscope.core.ecg.tracks import Rhythms
 from beliefscope.core.ecg.train.cases import _marks
 from beliefscope.core.inference.matching import match
+from beliefscope.core.session.player.replay import Replay
 from beliefscope.core.spans import within
 from tests.support import reviewed, whole, write_wfdb
 
@@ -86,6 +87,15 @@ def test_a_standstill_with_p_waves_is_one_pause_in_the_events_and_the_review(
     assert np.diff(episodes_of(run).of("pause").spans)[:, 0] == pytest.approx([12], abs=1.5)
     assert reviewed(source).findings.events.of("pause").length_s == pytest.approx([12], abs=1.5)
     assert len(run.tracks["p_waves"].between(71, 81)) >= 6
+
+
+def test_the_last_belief_does_not_stand_while_p_waves_go_on_alone(model, samples):
+    replay = Replay(open_source(samples("cases") / "standstill_101"), model, FilterSettings())
+    for position_s in (74.5, 75.2, 76):
+        replay.seek(position_s)
+        while replay.busy:
+            replay.advance(0)
+        assert replay.snapshot().silence.startswith("No beats for")
 
 
 def test_a_slow_ventricular_rhythm_begins_as_one(model, samples):
