@@ -10,7 +10,7 @@ from beliefscope.app.plots.items import Bars
 from beliefscope.app.plots.panel import Panel
 from beliefscope.app.plots.text import Texts
 from beliefscope.app.plots.theme import ON_STATE, Ink
-from beliefscope.core.ecg.classes import RHYTHM_TITLES, RHYTHMS
+from beliefscope.core.ecg.classes import RATE_BEATS, RHYTHM_TITLES, RHYTHMS
 from beliefscope.core.ecg.tracks import Rhythms, rhythms_in
 from beliefscope.core.inference.sets import uncertainty_set
 from beliefscope.core.session.player.snapshot import Snapshot
@@ -24,7 +24,6 @@ LABEL = 3.05, 3.95
 ROW = 17  # pixels, at least
 LEAST_SHARE = 0.02  # a smaller probability would not fill a pixel
 FEWEST_INTERVALS = 3  # in a heart rate
-MOST_INTERVALS = 8
 
 
 class RhythmLanes(Panel):
@@ -102,7 +101,7 @@ def _headline(rhythms: Rhythms) -> str:
 
 def _rate(snapshot: Snapshot) -> str:
     """Over the latest classified beats that follow each other."""
-    estimates = snapshot.estimates[-MOST_INTERVALS - 1 :]
+    estimates = snapshot.estimates[-RATE_BEATS - 1 :]
     flagged = np.flatnonzero(estimates.state < 0)
     time_s = estimates.time_s[flagged.max(initial=-1) + 1 :]
     if snapshot.silence or len(time_s) <= FEWEST_INTERVALS:

@@ -26,6 +26,7 @@ RHYTHM_TITLES = (
 )
 SHORTEST_AF_S = 30.0
 TACHYCARDIA_BPM = 100
+RATE_BEATS = 8  # intervals in a heart rate
 
 # The signal's condition, which needs no beat to be known. The last two follow from the rhythm.
 CONDITIONS = ("", "No signal", "Flat line", "Unreadable signal", "Fibrillation or flutter")

@@ -6,6 +6,7 @@ from .classes import STATES, S
 
 FEATURES = 24  # numbers in the rhythm reader's description of a beat
 COSINES = 12  # coefficients in the outline of one lead
+WAVES_S = [f"{wave}_{edge}_s" for wave in ("p", "qrs", "t") for edge in ("onset", "end")]
 S_IN_AF = 1e-3  # what is left of the likelihood of S during atrial fibrillation
 
 DETAILS = np.dtype(
@@ -24,7 +25,7 @@ DETAILS = np.dtype(
         ("family_probability", "f4", (2,)),  # the rest is that of other shapes, or of a new one
         ("p_probability", "f4"),  # that a P wave leads it
         # The bounds of its waves, in seconds after the R peak; NaN where a wave is not seen.
-        *((f"{wave}_{edge}_s", "f4") for wave in ("p", "qrs", "t") for edge in ("onset", "end")),
+        *((name, "f4") for name in WAVES_S),
     ]
 )
 

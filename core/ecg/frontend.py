@@ -16,7 +16,7 @@ from .beats.observe import LEAST_CONFIDENCE, NOISIEST
 from .beats.reader import Reading
 from .beats.windows import LEFT, LENGTH, QRS_FROM, QRS_TO
 from .classes import AF, CLEAR, RHYTHMS
-from .details import COSINES, DETAILS, EVIDENCE
+from .details import COSINES, DETAILS, EVIDENCE, WAVES_S
 from .evidence import FamilyCensus, judge
 from .networks import Networks
 from .resampling import RATE_HZ
@@ -24,7 +24,6 @@ from .rhythm.chain import CHAIN, filter_rhythm
 from .rhythm.network import RhythmReading
 from .tracks import PWaves, Rhythms
 
-WAVES_S = [f"{wave}_{edge}_s" for wave in ("p", "qrs", "t") for edge in ("onset", "end")]
 TALL = 1.5  # times the normal beat; a taller one is judged by its own height
 LATELY = 7  # beats
 LOYALTY = 1.0  # how much clearer, as a log ratio, another lead must be to take over

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from beliefscope.core.ecg.details import WAVES_S
 from beliefscope.core.jit import jit
 
 from .detector import BUMP, FRAME_HZ, IN_P, IN_QRS, IN_ST_T, IN_T, P_PEAK
@@ -18,7 +19,7 @@ WAVES = np.dtype(
         ("p_probability", "f4"),
         ("p_count", "f4"),  # expected between the last beat and this one, as far as it looks back
         # In seconds from the beat's frame.
-        *((f"{wave}_{edge}_s", "f4") for wave in ("p", "qrs", "t") for edge in ("onset", "end")),
+        *((name, "f4") for name in WAVES_S),
     ]
 )
 LOOK_BACK = 2 * FRAME_HZ

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from beliefscope.core.ecg.classes import RATE_BEATS
 from beliefscope.core.tracks import Table
-
-RATE_BEATS = 8  # intervals in a heart rate
 
 
 @dataclass(frozen=True)

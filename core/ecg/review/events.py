@@ -11,6 +11,7 @@ from beliefscope.core.ecg.classes import (
     CONDITIONS,
     FIBRILLATION,
     FLUTTER,
+    RATE_BEATS,
     SHORTEST_AF_S,
     UNREADABLE,
     VT,
@@ -24,7 +25,7 @@ from beliefscope.core.session.domains import Limit
 from beliefscope.core.spans import overlapping, runs_of
 from beliefscope.core.tracks import Table
 
-from .beats import RATE_BEATS, Beats
+from .beats import Beats
 from .edits import CONFIRMED, REJECTED, Decision
 
 # The gravest first.

@@ -24,6 +24,7 @@ from beliefscope.core.ecg.classes import (
     NOISE,
     NOISY,
     PACED,
+    RATE_BEATS,
     RHYTHMS,
     SVT,
     TACHYCARDIA_BPM,
@@ -48,7 +49,6 @@ COLUMNS = "start_s", "stop_s", "kind", "probability", "beats", "rate_bpm"
 DANGER = {VF: 0.3, VT: 0.35}  # the probability from which these are episodes
 BREAK_S = 3.0  # an episode of a rhythm goes on through a break this short
 RUN_BEATS = 3
-RATE_BEATS = 8  # intervals in a rate
 UNREAD_S = 5.0  # without a classified beat or another reason for that, the signal is unreadable
 NOISIEST = 0.15  # of the normal beat's height; more noise than this can hide a beat
 LONGEST_LINK_S = 2.5  # between the beats of a run
